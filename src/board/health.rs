@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::backups::LAST_BACKUP;
 use super::{Board, ReadTx, Result};
 use crate::engine::explain;
+use crate::model::api::queries::DoctorQuery;
 use crate::model::api::views::{FlowView, WaitingCard};
 use crate::model::board::access::Caller;
 use crate::model::board::health::{Health, HealthCheck};
@@ -25,13 +26,13 @@ const FREE_BYTES_TO_WARN: u64 = 1_000_000_000;
 const FREE_BYTES_TO_FAIL: u64 = 20_000_000;
 
 impl Board {
-    pub fn health(&self, caller: &Caller, is_deep: bool) -> Result<Health> {
+    pub fn health(&self, caller: &Caller, query: &DoctorQuery) -> Result<Health> {
         let disk = self.store.disk_use()?;
         self.read(caller, |tx| {
             let flows: Vec<_> =
                 tx.flows()?.into_iter().filter(|view| view.flow.enabled == Some(true)).collect();
             let mut checks = vec![tx.check_the_backup()?];
-            if is_deep {
+            if query.deep {
                 checks.push(tx.check_integrity());
             }
             checks.extend(check_the_disk(disk));
@@ -45,9 +46,12 @@ impl Board {
                 checks.extend(runner.repos.iter().filter_map(check_the_base));
             }
             checks.extend([check_shapes(&flows), tx.check_gates(&flows), tx.check_agents(&flows)?]);
-            let gates = flows.iter().filter_map(|view| {
-                Some((view.flow.key.clone(), view.flow.gate_lines(&tx.board.settings)?))
-            });
+            let mut settings = tx.board.settings.clone();
+            let repo = tx.find_repository(query.repo.as_deref())?;
+            settings.verify_command = repo.commands.verify_command;
+            let gates = flows
+                .iter()
+                .filter_map(|view| Some((view.flow.key.clone(), view.flow.gate_lines(&settings)?)));
             Ok(Health { checks, gates: gates.collect() })
         })
     }

@@ -1,5 +1,7 @@
 //! What a verb that needs the board is given: a client, and the output that it prints to.
 
+use std::path::Path;
+
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 
@@ -10,6 +12,7 @@ use crate::client::{Client, Received};
 use crate::model::api::description::PreparedEndpoint;
 use crate::model::api::description::reply::JsonReply;
 use crate::model::api::endpoints;
+use crate::ops::{added_clones, repositories};
 use crate::repo::Repo;
 
 /// A command's connection to its board.
@@ -72,10 +75,24 @@ impl<'a> Connection<'a> {
 
 /// Makes a client for the board that a command in this directory goes to.
 pub fn connect() -> Result<Client> {
-    logins::connect(|| match this_repository() {
-        Ok(repo) => WorkingDirectory::InAClone { id: repo.existing_id() },
-        Err(_) => WorkingDirectory::Elsewhere,
+    connect_in(".".as_ref())
+}
+
+/// Makes a client for the board that a command in another folder would go to.
+pub fn connect_in(folder: &Path) -> Result<Client> {
+    logins::connect(|| match Repo::discover(folder) {
+        Ok(repo) => Ok(WorkingDirectory::InAClone { id: added_clones::board_clone_of(&repo)? }),
+        Err(_) => Ok(WorkingDirectory::Elsewhere),
     })
+}
+
+/// The name of the repository for new cards: the one that is `given`, or else the clone or folder
+/// that the command is run in. It is `None` where the board decides, as in a job.
+pub fn this_boards_repository(client: &Client, given: Option<String>) -> Result<Option<String>> {
+    match given {
+        Some(name) if !name.trim().is_empty() => Ok(Some(name)),
+        _ => repositories::of_this_folder(client),
+    }
 }
 
 /// Finds the clone that the command is run in.

@@ -25,11 +25,19 @@ pub struct Login {
 
 /// Where a command is run.
 pub enum WorkingDirectory {
-    /// In a git clone, which has an id once Relay has run there.
+    /// In a git clone. The id is that of the clone whose board it uses, once Relay has run there.
     InAClone {
         id: Option<String>,
     },
     Elsewhere,
+}
+
+impl Login {
+    /// Makes a client with this key, unless that would send it in the clear without leave.
+    pub fn client(&self) -> Result<Client> {
+        self.url.check_exposure(self.allow_http)?;
+        Ok(Client::new(self.url.clone(), self.key.clone()))
+    }
 }
 
 /// Reads the stored logins, oldest first.
@@ -53,25 +61,34 @@ pub fn forget(key: &str) -> Result<()> {
 }
 
 /// Makes a client. The environment decides first, then this clone's own login, then the latest.
-pub fn connect(directory: impl FnOnce() -> WorkingDirectory) -> Result<Client> {
+pub fn connect(directory: impl FnOnce() -> Result<WorkingDirectory>) -> Result<Client> {
     let url = match variable("RELAY_URL") {
         Some(url) => Some(Address::parse(&url).context("RELAY_URL is wrong")?),
         None => None,
     };
-    let is_in_a_job = variable("RELAY_NODE_OUTCOME").is_some();
+    let is_in_a_job = is_in_a_job();
     let login = match (url, variable("RELAY_API_KEY")) {
         (Some(url), Some(key)) => Login { url, key, allow_http: false, clone_id: None },
         _ if is_in_a_job => bail!(
             "Inside a job, Relay uses only the job's RELAY_URL and RELAY_API_KEY. Leave them set."
         ),
         (url, key) => {
-            let stored = stored_login(url, directory())?;
+            let stored = stored_login(url, directory()?)?;
             Login { key: key.unwrap_or(stored.key), ..stored }
         }
     };
-    login.url.check_exposure(login.allow_http)?;
-    let client = Client::new(login.url, login.key);
+    let client = login.client()?;
     Ok(if is_in_a_job { client.with_patience(PATIENCE_IN_A_JOB) } else { client })
+}
+
+/// Whether this command is run by one of a runner's jobs.
+pub fn is_in_a_job() -> bool {
+    variable("RELAY_NODE_OUTCOME").is_some()
+}
+
+/// Whether the environment says which board commands go to, wherever they are run.
+pub fn is_chosen_by_the_environment() -> bool {
+    variable("RELAY_URL").is_some() || is_in_a_job()
 }
 
 /// Reads an environment variable, unless it is unset or blank.
@@ -83,6 +100,10 @@ fn variable(name: &str) -> Option<String> {
 
 fn stored_login(url: Option<Address>, directory: WorkingDirectory) -> Result<Login> {
     let mut logins = all()?;
+    let mut or_add_it = "";
+    if !logins.is_empty() {
+        or_add_it = " To put it on a board that `relay up` is running, run `relay repo add`.";
+    }
     logins.retain(|login| match (&url, &directory) {
         (Some(url), _) => *url == login.url,
         // Another repository's board would set its agents to work on the wrong project.
@@ -103,7 +124,7 @@ fn stored_login(url: Option<Address>, directory: WorkingDirectory) -> Result<Log
         }
         (None, None) => bail!(
             "You are not signed in to a board here. Run `relay up` in this repository, or \
-             `relay login URL`."
+             `relay login URL`.{or_add_it}"
         ),
     }
 }

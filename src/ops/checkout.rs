@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::repositories;
 use crate::client::Client;
 use crate::model::api::endpoints;
 use crate::model::api::views::CheckpointView;
@@ -16,9 +17,12 @@ use crate::runner::publisher::Publisher;
 /// Switches to the card's commit. git itself refuses if the person's own changes are in the way.
 pub fn checkout(client: &Client, card_ref: &str, on_its_branch: bool) -> Result<CheckpointView> {
     let repo = Repo::discover(&std::env::current_dir()?)?;
+    let card = client.call(endpoints::GET_CARD.at(card_ref))?.summary;
+    repositories::of_a_card_in(client, &card, &repo)?;
     let view = client.call(endpoints::GET_CHECKPOINT.at(card_ref))?;
     let commit = &view.git_sha;
     let base = RunnerConfig::read(&repo.root)?.base(&repo)?;
+    let base = repositories::base_named(card.base.as_deref(), &base)?;
     obtain_commit(client, &Publisher::new(repo.clone(), base), card_ref, commit)
         .context("Could not get the card's commits")?;
     ensure!(

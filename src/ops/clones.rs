@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::added_clones::AddedClone;
 use super::up_options::SavedUpOptions;
 use crate::client::home;
 use crate::model::ids::CommitId;
@@ -25,8 +26,8 @@ struct CloneRecord {
     base_commit: Option<CommitId>,
 }
 
-/// Reads the settings of the clone around a folder, and takes the right to be its runner.
-pub fn open(folder: &Path) -> Result<RunnerSetup> {
+/// Finds the clone around a folder. One that is a copy of another loses the id that it came with.
+pub fn find(folder: &Path) -> Result<Repo> {
     let repo = Repo::discover(folder)?;
     if let Some(original) = original_of(&repo)? {
         repo.forget_id()?;
@@ -36,10 +37,25 @@ pub fn open(folder: &Path) -> Result<RunnerSetup> {
             original.root.display()
         );
     }
+    Ok(repo)
+}
+
+/// Reads a clone's settings, and takes the right to be its runner.
+pub fn open(repo: Repo) -> Result<RunnerSetup> {
     let setup = RunnerSetup::read(repo)?.lock()?;
-    let record = serde_json::to_vec(&CloneRecord::of(&setup)?)?;
-    home::write_private(&setup.folder.join(FILE), &record)?;
+    record(&setup)?;
     Ok(setup)
+}
+
+/// Records where a clone is now.
+pub fn record(setup: &RunnerSetup) -> Result<()> {
+    home::write_private(&setup.folder.join(FILE), &serde_json::to_vec(&CloneRecord::of(setup)?)?)
+}
+
+/// The clone with this id, where it was last seen. It may have gone since.
+pub fn last_seen(clone_id: &str) -> Result<Option<Repo>> {
+    let file = RunnerSetup::folder_of_clone(clone_id)?.join(FILE);
+    Ok(home::read_json(&file)?.map(|record: CloneRecord| record.repo))
 }
 
 /// A sentence for each board with cards that `relay up` has made in another clone of this repository.
@@ -87,6 +103,17 @@ fn describe_board(own: &CloneRecord, folder: &Path) -> Result<Option<String>> {
         && !own.is_of_the_same_repository(record)?
     {
         return Ok(None);
+    }
+    if let Some(CloneRecord { repo, .. }) = &record
+        && let Some(added) = AddedClone::of(repo)?
+        && let Some(board_clone) = last_seen(&added.board_clone)?
+    {
+        return Ok(Some(format!(
+            "The clone at {} is on the board of {}. To use that board from this clone too, stop \
+             Relay, and run `relay repo add DIR` in that one, with this clone's path.",
+            repo.root.display(),
+            board_clone.root.display()
+        )));
     }
     let data = SavedUpOptions::read(folder)?.data_folder(&clone_id)?;
     let Some((name, cards)) = Store::name_and_cards(&data)? else { return Ok(None) };

@@ -1,15 +1,15 @@
 //! Keeps a runner's base on the remote's default branch, unless the person has named a base.
 
 use std::process::Command;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use crossbeam_channel::Sender;
 
 use super::process::{on_interrupt, start_again, tell_the_runner};
-use crate::repo::{BaseBranch, RemoteOutage, Repo};
+use crate::repo::{BaseBranch, RemoteOutage};
 use crate::runner::{CONFIG_PATH, RunnerEvent, RunnerSetup};
 
 const HEARTBEATS_BETWEEN_CHECKS: u32 = 4;
@@ -39,32 +39,37 @@ pub fn follow(setup: &mut RunnerSetup) -> Result<()> {
     Ok(())
 }
 
-/// Looks for a change of the remote's default branch while a runner works.
+/// Looks for a change of each clone's default branch while a runner works.
 ///
 /// Every part of a runner holds its base, so the runner is drained and the process starts again.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct DefaultBranchWatch {
+    events: Sender<RunnerEvent>,
     has_changed: Arc<AtomicBool>,
     was_interrupted: Arc<AtomicBool>,
 }
 
 impl DefaultBranchWatch {
-    pub fn start(setup: &RunnerSetup, events: Sender<RunnerEvent>) -> Result<DefaultBranchWatch> {
-        let watch = DefaultBranchWatch::default();
-        let was_interrupted = Arc::clone(&watch.was_interrupted);
-        on_interrupt(move || was_interrupted.store(true, Ordering::SeqCst))?;
+    /// Makes a watch that has no clones yet.
+    pub fn new(events: Sender<RunnerEvent>) -> Result<DefaultBranchWatch> {
+        let was_interrupted = Arc::new(AtomicBool::new(false));
+        let interrupted = Arc::clone(&was_interrupted);
+        on_interrupt(move || interrupted.store(true, Ordering::SeqCst))?;
+        Ok(DefaultBranchWatch { events, has_changed: Arc::default(), was_interrupted })
+    }
 
-        let has_changed = Arc::clone(&watch.has_changed);
-        let repo = setup.repo.clone();
-        let base = setup.base.clone();
+    /// Watches a clone for as long as the runner keeps its settings.
+    pub fn add(&self, setup: &Arc<RunnerSetup>) {
+        let watch = self.clone();
         let heartbeat = Duration::from_secs(setup.config.heartbeat_interval.get().into());
+        let setup = Arc::downgrade(setup);
         std::thread::spawn(move || {
-            let new = wait_for_a_successor(&base, &repo, heartbeat * HEARTBEATS_BETWEEN_CHECKS);
+            let interval = heartbeat * HEARTBEATS_BETWEEN_CHECKS;
+            let Some(new) = wait_for_a_successor(&setup, interval) else { return };
             log::info!("Relay starts again on {new}, once the steps that are running have ended.");
-            has_changed.store(true, Ordering::SeqCst);
-            tell_the_runner(&events, RunnerEvent::Drain);
+            watch.has_changed.store(true, Ordering::SeqCst);
+            tell_the_runner(&watch.events, RunnerEvent::Drain);
         });
-        Ok(watch)
     }
 
     /// Starts the process again if this watch is what stopped the runner. It then returns only with an
@@ -77,11 +82,13 @@ impl DefaultBranchWatch {
     }
 }
 
-fn wait_for_a_successor(base: &BaseBranch, repo: &Repo, interval: Duration) -> BaseBranch {
+/// Waits for the remote to name another default branch. There is none once the clone is not served.
+fn wait_for_a_successor(setup: &Weak<RunnerSetup>, interval: Duration) -> Option<BaseBranch> {
     loop {
         std::thread::sleep(interval);
-        match base.successor(repo) {
-            Ok(Some(successor)) => return successor,
+        let setup = setup.upgrade()?;
+        match setup.base.successor(&setup.repo) {
+            Ok(Some(successor)) => return Some(successor),
             Ok(None) => {}
             Err(error) => log::debug!("Could not ask for the default branch: {error:#}"),
         }

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU32;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -27,10 +28,9 @@ use crate::model::ids::{CardRef, PartId};
 use crate::model::input::document;
 use crate::model::text;
 use crate::repo::Repo;
-use crate::runner::commands::CommandExecutor;
 use crate::runner::publisher::landing;
 use crate::runner::sandbox::find_program;
-use crate::runner::{self, RunnerEvent, RunnerSetup};
+use crate::runner::{self, ReadyClone, RunnerClones, RunnerEvent, RunnerSetup};
 
 macro_rules! project {
     ($($name:literal),+) => {
@@ -74,7 +74,7 @@ const TIME_MAX: Duration = Duration::from_secs(120);
 /// Runs the demo until Ctrl-C, or with `exits_by_itself`, until its first cards have landed.
 pub fn demo(listen: &str, exits_by_itself: bool) -> Result<()> {
     let folder = tempfile::Builder::new().prefix("relay-demo-").tempdir()?;
-    let (local, executor) = open_the_board(folder.path(), listen)?;
+    let (local, clones) = open_the_board(folder.path(), listen)?;
     let key = local.key_for(&NewKey { name: "You".to_owned(), role: Role::Admin }, None)?;
     let client = Client::new(local.address.clone(), key.clone());
 
@@ -90,32 +90,31 @@ pub fn demo(listen: &str, exits_by_itself: bool) -> Result<()> {
     }
     if exits_by_itself {
         say("");
-        return run_until_landed(&local, executor, client, cards);
+        return run_until_landed(&local, clones, client, cards);
     }
     fill_the_board(&client)?;
-    run_for_a_person(&local, executor, &client, key)
+    run_for_a_person(&local, clones, &client, key)
 }
 
-fn open_the_board(folder: &Path, listen: &str) -> Result<(LocalBoard, CommandExecutor)> {
+fn open_the_board(folder: &Path, listen: &str) -> Result<(LocalBoard, RunnerClones)> {
     let repo = sample_repository(&folder.join("textkit"))?;
     let mut setup = RunnerSetup::read_in(repo, folder.join("home"))?.lock()?;
     setup.config.cache_dir = Some(folder.join("cache"));
     let template = template(&folder.join("stand-in.sh"))?;
-    let mut local =
-        LocalBoard::open(setup, &folder.join("board"), listen, Some(template), |_, _| Ok(()))?;
-    let mut executor = local.setup.executor(&local.setup.folder)?;
-    if !executor.sandbox.is_on() {
+    if !setup.executor(&setup.folder)?.sandbox.is_on() {
         // The stand-in is Relay's own script, so it is safe to run with no sandbox.
         log::info!("This system has no sandbox for Relay, so the demo runs without one.");
-        local.setup.config.confine = false;
-        executor = local.setup.executor(&local.setup.folder)?;
+        setup.config.confine = false;
     }
-    Ok((local, executor))
+    let local =
+        LocalBoard::open(setup, &folder.join("board"), listen, Some(template), |_, _| Ok(()))?;
+    let clone = ReadyClone::new(Arc::clone(&local.setup))?;
+    Ok((local, RunnerClones { at_the_start: vec![clone], changes: None }))
 }
 
 fn run_until_landed(
     local: &LocalBoard,
-    executor: CommandExecutor,
+    clones: RunnerClones,
     client: Client,
     cards: Vec<CardRef>,
 ) -> Result<()> {
@@ -128,7 +127,7 @@ fn run_until_landed(
             tell_the_runner(&sender, RunnerEvent::Drain);
         }
     });
-    local.run(executor, events)?;
+    local.run(clones, events)?;
     let Ok(played) = result.try_recv() else {
         bail!("The demo was stopped before its cards landed.");
     };
@@ -154,7 +153,7 @@ fn fill_the_board(client: &Client) -> Result<()> {
 
 fn run_for_a_person(
     local: &LocalBoard,
-    executor: CommandExecutor,
+    clones: RunnerClones,
     client: &Client,
     key: String,
 ) -> Result<()> {
@@ -181,7 +180,7 @@ fn run_for_a_person(
         clone_id,
     })?;
     local.announce_the_inbox();
-    let ended = local.run(executor, events);
+    let ended = local.run(clones, events);
     logins::forget(&key)?;
     ended
 }

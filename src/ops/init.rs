@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use jsonc_parser::cst::CstRootNode;
 use serde::{Deserialize, Serialize};
 
+use super::repositories;
 use crate::client::Client;
 use crate::model::api::endpoints;
 use crate::model::board::checklist::{StepId, StepReport, StepStatus};
@@ -75,14 +76,24 @@ pub fn init(
             status: StepStatus::Done,
             evidence: Some(format!("{} lands on {base}", repo.name())),
         };
-        let request = endpoints::REPORT_SETUP_STEP.at(&StepId::Repository).body(&report);
         if let Some(client) = client
-            && let Err(error) = client.send(request)
+            && let Err(error) = tick_the_checklist(&client, repo, &report)
         {
-            log::debug!("The board's checklist was not told. {error}");
+            log::debug!("The board's checklist was not told. {error:#}");
         }
     }
     Ok(plan.changes)
+}
+
+/// Reports the step, unless the board has several repositories and this clone is of none of them.
+fn tick_the_checklist(client: &Client, repo: &Repo, report: &StepReport) -> Result<()> {
+    if repositories::all(client)?.len() > 1 && repositories::of_the_clone(client, repo)?.is_empty()
+    {
+        log::warn!("This clone is not on the board yet. `relay repo add` puts it there.");
+        return Ok(());
+    }
+    client.send(endpoints::REPORT_SETUP_STEP.at(&StepId::Repository).body(report))?;
+    Ok(())
 }
 
 /// Whether `relay init` has been run here.

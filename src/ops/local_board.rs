@@ -13,18 +13,18 @@ use crate::board::{self, Board, WriteTx};
 use crate::client::address::Address;
 use crate::client::{Client, home};
 use crate::model::api::requests::NewKey;
-use crate::model::api::views::WaitingCard;
+use crate::model::api::views::{RepoView, WaitingCard};
 use crate::model::board::access::{Caller, Role};
 use crate::model::board::template::Template;
 use crate::model::ids::CardId;
+use crate::model::repository::CloneIdentity;
 use crate::model::time::Time;
-use crate::runner::commands::CommandExecutor;
-use crate::runner::{self, RunnerEvent, RunnerSetup};
+use crate::runner::{self, RunnerClones, RunnerEvent, RunnerSetup};
 use crate::server::Server;
 
 /// A board that is being served, and the clone whose runner is about to work for it.
 pub(super) struct LocalBoard {
-    pub setup: RunnerSetup,
+    pub setup: Arc<RunnerSetup>,
     pub board: Arc<Board>,
     pub address: Address,
     server: Server,
@@ -52,7 +52,12 @@ impl LocalBoard {
             log::debug!("Could not note that the last runner has gone: {error}");
         }
         let server = Server::start(Arc::clone(&board), listener, address.to_string())?;
-        Ok(LocalBoard { setup, board, address, server })
+        Ok(LocalBoard { setup: Arc::new(setup), board, address, server })
+    }
+
+    /// The repositories that a clone is of.
+    pub fn repositories_of(&self, clone: &CloneIdentity) -> Result<Vec<RepoView>> {
+        Ok(self.board.read(&Caller::Relay, |tx| tx.identify_clone(clone))?)
     }
 
     /// Returns `stored` if this board still knows that key, and otherwise mints one.
@@ -69,7 +74,7 @@ impl LocalBoard {
     /// Runs the runner until it has drained. It reaches the board over HTTP like any other.
     pub fn run(
         &self,
-        executor: CommandExecutor,
+        clones: RunnerClones,
         events: (Sender<RunnerEvent>, Receiver<RunnerEvent>),
     ) -> Result<()> {
         let client = Client::new(self.address.clone(), self.runner_key()?);
@@ -83,7 +88,7 @@ impl LocalBoard {
             tries_the_base: true,
             ..runner::RunnerOptions::default()
         };
-        runner::run(&self.setup, executor, client, options, events)?;
+        runner::run(clones, client, options, events)?;
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! Commands that do more than call the API: they start the parts, or work on a clone or on files.
 
+pub mod added_clones;
 pub mod adoption;
 pub mod audit;
 pub mod backup;
@@ -20,6 +21,7 @@ pub mod mcp;
 pub mod preview;
 mod process;
 pub mod pull_request;
+pub mod repositories;
 pub mod sandbox;
 pub mod serve;
 mod ship_node;

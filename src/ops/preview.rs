@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail};
 
 use super::login::open_in_a_browser;
 use super::process::say;
+use super::repositories;
 use super::sandbox::{runner_setup, stop_on_interrupt};
 use crate::client::{Client, home};
 use crate::model::api::endpoints;
@@ -26,6 +27,8 @@ use crate::runner::trees::{CommitToJudge, TreeTools, Trees};
 /// them up with what set-up installed.
 struct PreviewSlot {
     number: usize,
+    /// The repository's path from the top of the clone.
+    folder: String,
     name: String,
     state: PathBuf,
     _lock: File,
@@ -34,12 +37,18 @@ struct PreviewSlot {
 /// Serves a card's app until Ctrl-C. Its command may be silent for `silence_max` as it starts.
 pub fn run(client: &Client, card: &str, silence_max: Duration) -> Result<()> {
     let setup = runner_setup()?;
-    let settings = client.call(endpoints::GET_SETTINGS)?;
-    let Some(command) = &settings.preview_command else { bail!("{}", preview::no_command(None)) };
-    let card_ref = client.call(endpoints::GET_CARD.at(card))?.summary.card_ref;
+    let summary = client.call(endpoints::GET_CARD.at(card))?.summary;
+    let repo = repositories::of_a_card_in(client, &summary, &setup.repo)?;
+    let Some(command) = &repo.commands.preview_command else {
+        let name = if repo.is_first { None } else { Some(repo.name.as_str()) };
+        bail!("{}", preview::no_command(name));
+    };
+    let folder = repo.folder.as_deref().unwrap_or_default();
+    let card_ref = summary.card_ref;
     let checkpoint = client.call(endpoints::GET_CHECKPOINT.at(card))?;
     let commit = &checkpoint.git_sha;
-    let publisher = Publisher::new(setup.repo.clone(), setup.base.clone());
+    let base = repositories::base_named(summary.base.as_deref(), &setup.base)?;
+    let publisher = Publisher::new(setup.repo.clone(), base);
     obtain_commit(client, &publisher, card, commit).context("Could not get the card's commits")?;
 
     let app = PreviewApp {
@@ -48,7 +57,7 @@ pub fn run(client: &Client, card: &str, silence_max: Duration) -> Result<()> {
             branch: checkpoint.branch.as_ref(),
             commit,
         },
-        setup_command: settings.setup_command.as_deref(),
+        setup_command: repo.commands.setup_command.as_deref(),
         command,
         host: None,
         silence_max,
@@ -66,7 +75,7 @@ pub fn run(client: &Client, card: &str, silence_max: Duration) -> Result<()> {
         Ok(())
     };
 
-    let slot = PreviewSlot::take_the_first_free(&setup)?;
+    let slot = PreviewSlot::take_the_first_free(&setup, folder)?;
     let (executor, trees) = slot.open(&setup)?;
     executor.supervisor.adopt_orphans()?;
     let commands = executor.commands(stop_on_interrupt()?)?;
@@ -76,7 +85,7 @@ pub fn run(client: &Client, card: &str, silence_max: Duration) -> Result<()> {
     drop(commands);
 
     slot.give_back(&setup, &executor, &trees)?;
-    give_back_abandoned_slots(&setup)?;
+    give_back_abandoned_slots(&setup, folder)?;
     match served {
         Err(error) if error.downcast_ref() == Some(&StopReason::Shutdown) => {
             // The terminal has left "^C" on the current line.
@@ -88,9 +97,10 @@ pub fn run(client: &Client, card: &str, silence_max: Duration) -> Result<()> {
 }
 
 /// Tidies up after previews that were killed.
-fn give_back_abandoned_slots(setup: &RunnerSetup) -> Result<()> {
-    for number in (1..).take_while(|number| PreviewSlot::lock_file(setup, *number).exists()) {
-        let Some(slot) = PreviewSlot::try_to_take(setup, number)? else { continue };
+fn give_back_abandoned_slots(setup: &RunnerSetup, folder: &str) -> Result<()> {
+    let was_used = |number: &usize| PreviewSlot::lock_file(setup, folder, *number).exists();
+    for number in (1..).take_while(was_used) {
+        let Some(slot) = PreviewSlot::try_to_take(setup, folder, number)? else { continue };
         if slot.state.exists() && slot.open_trees(setup)?.has_a_judging_tree_out() {
             let (executor, trees) = slot.open(setup)?;
             slot.give_back(setup, &executor, &trees)?;
@@ -100,29 +110,42 @@ fn give_back_abandoned_slots(setup: &RunnerSetup) -> Result<()> {
 }
 
 impl PreviewSlot {
-    fn take_the_first_free(setup: &RunnerSetup) -> Result<PreviewSlot> {
+    fn take_the_first_free(setup: &RunnerSetup, folder: &str) -> Result<PreviewSlot> {
         let mut number = 1;
         loop {
-            if let Some(slot) = PreviewSlot::try_to_take(setup, number)? {
+            if let Some(slot) = PreviewSlot::try_to_take(setup, folder, number)? {
                 return Ok(slot);
             }
             number += 1;
         }
     }
 
-    fn try_to_take(setup: &RunnerSetup, number: usize) -> Result<Option<PreviewSlot>> {
-        let lock = File::create(PreviewSlot::lock_file(setup, number))?;
+    fn try_to_take(
+        setup: &RunnerSetup,
+        folder: &str,
+        number: usize,
+    ) -> Result<Option<PreviewSlot>> {
+        let lock = File::create(PreviewSlot::lock_file(setup, folder, number))?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => return Ok(None),
             locked => locked?,
         }
-        let name = format!("preview-{}-{number}", text::short_sha(&setup.repo.id()?));
+        let clone = text::short_sha(&setup.repo.id()?).to_owned();
+        let name = format!("preview-{clone}-{}", PreviewSlot::key(folder, number));
         let state = setup.folder.join(&name);
-        Ok(Some(PreviewSlot { number, name, state, _lock: lock }))
+        Ok(Some(PreviewSlot { number, folder: folder.to_owned(), name, state, _lock: lock }))
     }
 
-    fn lock_file(setup: &RunnerSetup, number: usize) -> PathBuf {
-        setup.folder.join(format!("preview-{number}.lock"))
+    fn lock_file(setup: &RunnerSetup, folder: &str, number: usize) -> PathBuf {
+        setup.folder.join(format!("preview-{}.lock", PreviewSlot::key(folder, number)))
+    }
+
+    /// Tells it from the clone's other slots. Each folder that is a repository has its own.
+    fn key(folder: &str, number: usize) -> String {
+        if folder.is_empty() {
+            return number.to_string();
+        }
+        format!("{}-{number}", text::short_sha(&text::digest(folder)))
     }
 
     /// Makes it ready for use, without whatever a preview that was killed has left in it.
@@ -136,7 +159,8 @@ impl PreviewSlot {
     }
 
     fn open_trees(&self, setup: &RunnerSetup) -> Result<Trees> {
-        Trees::open(&setup.repo, &setup.config, &setup.trees_parent(), &self.name, &self.state)
+        let RunnerSetup { repo, config, .. } = setup;
+        Trees::open(repo, &self.folder, config, &setup.trees_parent(), &self.name, &self.state)
     }
 
     /// Leaves its tree idle, or deletes that if there is no room for more idle ones.

@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::added_clones::AddedClone;
 use crate::client::home;
-use crate::runner::RunnerConfig;
+use crate::repo::Repo;
 use crate::runner::sandbox::AllowConfig;
+use crate::runner::{RunnerConfig, RunnerSetup};
 
 const FILE: &str = "up.json";
 
@@ -52,7 +54,7 @@ pub struct UpOptions {
 
 /// The flags of `relay up` that concern this machine, as they are remembered for one clone.
 /// `relay doctor`, `relay sandbox` and `relay preview` go by them too.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SavedUpOptions {
     copy: Vec<String>,
@@ -69,23 +71,39 @@ impl SavedUpOptions {
         Ok(home::read_json(&folder.join(FILE))?.unwrap_or_default())
     }
 
+    /// Reads those of the clone with this id.
+    pub fn of_clone(clone_id: &str) -> Result<SavedUpOptions> {
+        SavedUpOptions::read(&RunnerSetup::folder_of_clone(clone_id)?)
+    }
+
     pub fn save(&self, folder: &Path) -> Result<()> {
         home::write_private(&folder.join(FILE), &serde_json::to_vec(self)?)
     }
 
-    /// Takes up the flags of this start. Paths to allow add to the earlier ones, and `""` clears those.
-    pub fn update(&mut self, options: &UpOptions) -> Result<()> {
+    /// Whether `relay up` has made a board for the clone whose folder of state this is.
+    pub fn exist_in(folder: &Path) -> bool {
+        folder.join(FILE).exists()
+    }
+
+    /// Takes up the flags that concern the clone in which they were typed.
+    pub fn update_for_the_clone(&mut self, options: &UpOptions) -> Result<()> {
         if !options.copy.is_empty() {
             self.copy = options.copy.iter().filter(|path| !path.is_empty()).cloned().collect();
         }
         for path in &self.copy {
             RunnerConfig::check_copy(path)?;
         }
-        if let Some(data) = &options.data {
-            self.data = Some(std::path::absolute(data)?);
-        }
         if let Some(command) = &options.preview {
             self.wants_no_preview = command.trim().is_empty();
+        }
+        Ok(())
+    }
+
+    /// Takes up the flags that concern the whole board. Paths to allow add to the earlier ones, and
+    /// `""` clears those.
+    pub fn update_for_the_board(&mut self, options: &UpOptions) -> Result<()> {
+        if let Some(data) = &options.data {
+            self.data = Some(std::path::absolute(data)?);
         }
         if options.listen.is_some() {
             self.listen = options.listen.clone();
@@ -122,10 +140,26 @@ impl SavedUpOptions {
     /// Adds them to the settings of `runner.json`.
     pub fn apply_to(&self, config: &mut RunnerConfig) {
         config.copy.extend_from_slice(&self.copy);
+        self.allow_in(config);
+    }
+
+    /// Adds only the allowed paths, which hold for every clone of the board.
+    pub fn allow_in(&self, config: &mut RunnerConfig) {
         config.allow.read.extend_from_slice(&self.allow.read);
         config.allow.write.extend_from_slice(&self.allow.write);
         config.allow.sockets.extend_from_slice(&self.allow.sockets);
     }
+}
+
+/// Adds to a clone's settings what `relay up` would, whichever clone its board was made in.
+pub fn apply_saved_options(repo: &Repo, config: &mut RunnerConfig) -> Result<()> {
+    if let Some(folder) = RunnerSetup::existing_folder(repo)? {
+        SavedUpOptions::read(&folder)?.apply_to(config);
+    }
+    if let Some(added) = AddedClone::of(repo)? {
+        SavedUpOptions::of_clone(&added.board_clone)?.allow_in(config);
+    }
+    Ok(())
 }
 
 /// Adds a path. One with `~` or a variable stays as it is, and is filled in at each start.

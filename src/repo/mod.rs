@@ -19,6 +19,7 @@ mod files;
 mod git;
 mod head;
 mod history;
+mod identity;
 mod job_folder;
 pub mod job_tree;
 mod landings;

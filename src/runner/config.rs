@@ -166,6 +166,14 @@ impl RunnerConfig {
         Ok(home::cache()?.join(namespace))
     }
 
+    /// Names the default `cache_dir` after the clone's id too, unless the settings name it.
+    pub fn use_a_cache_of_its_own(&mut self, repo: &Repo) -> Result<()> {
+        if self.namespace.is_none() {
+            self.namespace = Some(format!("{}-{}", repo.name(), repo.id()?));
+        }
+        Ok(())
+    }
+
     /// The folder that holds a folder of trees for each clone and board.
     pub fn trees_parent(&self, repo: &Repo, data_home: &Path) -> PathBuf {
         match &self.worktree_dir {

@@ -3,8 +3,9 @@
 //!
 //! Each module here is a part that owns its state, and uses only the parts before it in this order:
 //! `secrets`, `sandbox`, `config`, `supervisor`, `publisher`, `link`, `commands`, `harnesses`,
-//! `trees`, `job`, `loops`, `startup`.
+//! `trees`, `job`, `clones`, `loops`, `startup`.
 
+mod clones;
 pub mod commands;
 mod config;
 pub mod harnesses;
@@ -18,11 +19,10 @@ mod startup;
 pub mod supervisor;
 pub mod trees;
 
+pub use self::clones::{CloneChange, ReadyClone, RunnerSetup, check_sign_ins, try_the_sandbox};
 pub use self::commands::canaries;
 pub use self::config::{PATH as CONFIG_PATH, RunnerConfig};
 pub use self::link::update;
 pub use self::loops::{RunnerEvent, RunnerExit, RunnerOptions, events};
 pub use self::secrets::Masker;
-pub use self::startup::{
-    LeftOnDisk, RunnerSetup, check_sign_ins, left_on_disk, run, try_the_sandbox,
-};
+pub use self::startup::{LeftOnDisk, RunnerClones, left_on_disk, run};

@@ -17,7 +17,7 @@ const MAY_IMPORT: &[(&str, &[&str])] = &[
 ];
 
 /// The parts of `src/runner`. Each may use only those before it.
-const RUNNER_PARTS: [&str; 12] = [
+const RUNNER_PARTS: [&str; 13] = [
     "secrets",
     "sandbox",
     "config",
@@ -28,6 +28,7 @@ const RUNNER_PARTS: [&str; 12] = [
     "harnesses",
     "trees",
     "job",
+    "clones",
     "loops",
     "startup",
 ];

@@ -173,3 +173,34 @@ fn backups_and_the_export() {
     );
     assert_transcript!(terminal);
 }
+
+#[test]
+fn repositories() {
+    let board = ServedBoard::simple();
+    let mut terminal = board.terminal();
+    terminal.run(
+        r#"
+        relay repo add --name app
+        git init -qb main ../mono && mkdir -p ../mono/web ../mono/api ../mono/new
+        echo '{"scripts": {"test": "node --test", "dev": "vite"}}' > ../mono/web/package.json
+        cd ../mono && touch api/main.c && git add -A && git commit -qm Begin
+        cd ../mono && relay create "In a clone that is not on the board" --repo web
+        relay repo add ../mono/web
+        relay repo add ../mono/web
+        relay repo add ../mono/new
+        relay repo add ../mono/api --base release
+        relay repo add ../mono/api
+        relay repo add ../nowhere
+        relay repo edit api --verify "make check" --name server
+        relay repo edit server
+        relay repo list
+        cd ../mono/web && relay create "In a folder"
+        cd ../mono && relay create "Between two folders"
+        cd .. && relay create "In no clone"
+        relay repo rm web
+        relay repo move RLY-1 server
+        relay repo rm web
+        "#,
+    );
+    assert_transcript!(terminal);
+}

@@ -29,6 +29,7 @@ mod processes;
 mod pull_requests;
 mod real_agents;
 mod refusals;
+mod repositories;
 mod reverts;
 mod reviews;
 mod sandbox;

@@ -9,6 +9,7 @@ use crate::board::{ReadTx, Result};
 use crate::model::evidence::project_files::ProjectFiles;
 use crate::model::evidence::summary::ChangeSummary;
 use crate::model::ids::{CardId, CommitId};
+use crate::model::repository::Repository;
 
 impl ReadTx<'_> {
     /// The summary of a card's commit, unless the board lacks its diff.
@@ -40,7 +41,8 @@ impl ReadTx<'_> {
         diffs: &CheckpointDiffs,
     ) -> Result<Arc<CheckpointSummary>> {
         let key = self.key_of(card, blob)?;
-        let project = ProjectFiles::new(key.test_paths.as_deref(), key.verify_command.as_deref());
+        let project = ProjectFiles::new(key.test_paths.as_deref(), key.verify_command.as_deref())
+            .in_folder(key.folder.as_deref().unwrap_or_default());
         let summary = Arc::new(CheckpointSummary {
             change: ChangeSummary::of(&diffs.whole, &project),
             conflicts: diffs
@@ -54,9 +56,10 @@ impl ReadTx<'_> {
     }
 
     fn key_of(&self, card: CardId, blob: &str) -> Result<SummaryKey> {
-        let commands = self.repository_of(card)?.commands;
+        let Repository { commands, folder, .. } = self.repository_of(card)?;
         Ok(SummaryKey {
             change_blob: blob.to_owned(),
+            folder,
             test_paths: commands.test_paths,
             verify_command: commands.verify_command,
         })

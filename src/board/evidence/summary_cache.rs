@@ -17,6 +17,7 @@ pub(in crate::board) struct SummaryCache(Mutex<HashMap<SummaryKey, Arc<Checkpoin
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct SummaryKey {
     pub change_blob: String,
+    pub folder: Option<String>,
     pub test_paths: Option<String>,
     pub verify_command: Option<String>,
 }

@@ -4,10 +4,11 @@ use super::check_in::CheckInKind;
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::ids::JobId;
 use crate::model::protocol::{
-    CheckIn, HeartbeatReply, Interruption, InterruptionCause, RUNNER_VERSION,
+    AssignedRepo, CheckIn, HeartbeatReply, Interruption, InterruptionCause, RUNNER_VERSION,
 };
 use crate::model::run::job::{Job, JobState, Work};
 use crate::model::run::{Outcome, ParkedReason, RunStatus};
+use crate::model::runner::Runner;
 use crate::model::text;
 
 impl WriteTx<'_> {
@@ -51,14 +52,8 @@ impl ReadTx<'_> {
                 interruptions.push(Interruption { job: id.clone(), cause });
             }
         }
-        let mut repos = Vec::new();
-        if let Some(runner) = runner {
-            for served in &runner.repos {
-                repos.push(self.assigned_repo(served.repo_id, runner)?);
-            }
-        }
         Ok(HeartbeatReply {
-            repos,
+            repos: Some(self.repos_served_by(runner)?),
             revoked,
             interruptions,
             release_held: self.trees_to_release(runner.map(|known| known.id), &request.held)?,
@@ -71,6 +66,18 @@ impl ReadTx<'_> {
             harnesses_digest: self.harnesses_digest(),
             claim_seq: runner.and_then(|known| known.claim_seq),
         })
+    }
+
+    /// Whether the runner has other repositories than those that it says it knows of.
+    pub fn has_other_repos(&self, request: &CheckIn) -> Result<bool> {
+        let Some(known) = &request.known_repos else { return Ok(false) };
+        let runner = self.known_runner(&request.runner)?;
+        Ok(self.repos_served_by(runner.as_ref())? != *known)
+    }
+
+    fn repos_served_by(&self, runner: Option<&Runner>) -> Result<Vec<AssignedRepo>> {
+        let Some(runner) = runner else { return Ok(Vec::new()) };
+        runner.repos.iter().map(|served| self.assigned_repo(served.repo_id, runner)).collect()
     }
 
     /// The jobs that the runner lists but no longer holds, and any revoked since it made its list.

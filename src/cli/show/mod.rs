@@ -9,6 +9,7 @@ pub mod flows;
 pub mod insights;
 pub mod layout;
 pub mod operations;
+pub mod repositories;
 pub mod runners;
 pub mod runs;
 pub mod setup;

@@ -8,22 +8,28 @@ use crate::model::api::views::{JobView, RunnerView};
 use crate::model::card::diagnosis::Verdict;
 use crate::model::protocol::{HarnessState, SandboxState, SandboxStatus};
 
-pub fn runners(runners: Vec<RunnerView>) -> String {
+/// Lists the runners. With `names_repositories`, it says which each has.
+pub fn runners(runners: &[RunnerView], names_repositories: bool) -> String {
     let if_empty = sentence("No runner has called in. Run `relay start` in a clone.");
-    or_if_empty(runners.iter().map(runner).join("\n"), &if_empty)
+    let mut blocks = runners.iter().map(|view| runner(view, names_repositories));
+    or_if_empty(blocks.join("\n"), &if_empty)
 }
 
 pub fn queue(jobs: Vec<JobView>) -> String {
     or_if_empty(table(jobs.iter().map(job_row)), "No job is queued or running.")
 }
 
-fn runner(runner: &RunnerView) -> String {
+fn runner(runner: &RunnerView, names_repositories: bool) -> String {
     let mut lines = Vec::new();
     for problem in &runner.problems {
         lines.push(sentence(&problem.detail.to_string()));
         if let Some(fix) = &problem.fix {
             lines.push(next_step(&sentence(&fix.to_string())));
         }
+    }
+    if names_repositories {
+        let names = runner.repos.iter().map(|repo| &repo.name).join(", ");
+        lines.push(format!("Repositories: {}", or_if_empty(names, "none")));
     }
     lines.push(format!("Slots in use: {}", runner.slots_in_use()));
     let harnesses = runner.harnesses.iter().filter_map(harness).join(", ");

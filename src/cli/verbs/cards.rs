@@ -5,7 +5,7 @@ use clap::Args;
 use itertools::Itertools;
 
 use super::why::{report, report_stage};
-use crate::cli::connection::Connection;
+use crate::cli::connection::{Connection, this_boards_repository};
 use crate::cli::input::{CardArgument, TextArgument, read_optional};
 use crate::cli::show;
 use crate::model::api::endpoints;
@@ -56,10 +56,19 @@ pub struct CreateArgs {
     /// A card to build on; this one starts once that is in review, and lands after it
     #[arg(long, value_name = "REF")]
     on: Option<String>,
+    /// Its repository [default: the clone or folder that you are in]
+    #[arg(long, value_name = "NAME")]
+    repo: Option<String>,
 }
 
 impl CreateArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
+        let mut repo = self.repo;
+        // The board puts a card in its parent's repository.
+        if self.on.is_none() {
+            repo = this_boards_repository(&board.client, repo)?;
+        }
+        let place = repo.as_ref().map(|name| format!(", in the repository {name}"));
         let new = NewCard {
             title: self.title,
             stage: self.stage.map(StageName::Name),
@@ -68,10 +77,13 @@ impl CreateArgs {
             depends_on: Some(self.depends_on),
             base: self.base,
             on: self.on,
+            repo,
             ..NewCard::default()
         };
         let card = board.send(endpoints::CREATE_CARD.body(&new))?;
-        report(board, card, |card| format!("Created {} in {}.", card.card_ref, card.stage))
+        report(board, card, |card| {
+            format!("Created {} in {}{}.", card.card_ref, card.stage, place.unwrap_or_default())
+        })
     }
 }
 

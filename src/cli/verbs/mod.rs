@@ -24,6 +24,7 @@ mod node;
 mod owners;
 mod preview;
 mod questions;
+mod repositories;
 mod revert;
 mod review;
 mod runners;
@@ -341,6 +342,8 @@ pub enum AdminVerb {
     #[command(subcommand)]
     Key(keys::KeyVerb),
     #[command(subcommand)]
+    Repo(repositories::RepoVerb),
+    #[command(subcommand)]
     Stage(stages::StageVerb),
     #[command(subcommand)]
     Agent(agents::AgentVerb),
@@ -363,6 +366,7 @@ impl AdminVerb {
         match self {
             Self::User(verb) => verb.run(&board()?),
             Self::Key(verb) => verb.run(output),
+            Self::Repo(verb) => verb.run(output),
             Self::Stage(verb) => verb.run(&board()?),
             Self::Agent(verb) => verb.run(&board()?),
             Self::Harness(verb) => verb.run(&board()?),

@@ -2,24 +2,28 @@
 
 use std::ffi::OsString;
 use std::num::NonZeroU32;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
 
-use crate::cli::connection::{Connection, connect};
+use crate::cli::connection::{Connection, connect, connect_in};
 use crate::cli::input::CardArgument;
 use crate::cli::show;
 use crate::model::api::endpoints;
 use crate::ops::{sandbox, start};
 
-/// Run a runner for this repository
+/// Run a runner for this clone, or for several
 #[derive(Args)]
 #[command(after_help = "Example: relay start --name build-box")]
 pub struct StartArgs {
     /// What the board calls it [default: FOLDER@HOST]
     #[arg(long, value_name = "N")]
     name: Option<String>,
+    /// A clone to serve; may be repeated. The first one's settings give the name and the slots
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    repo: Vec<PathBuf>,
     /// Make one claim, run the job if there is one, and exit
     #[arg(long)]
     once: bool,
@@ -33,8 +37,9 @@ pub struct StartArgs {
 
 impl StartArgs {
     pub fn run(self) -> Result<()> {
-        let StartArgs { name, once, dry_run, interval } = self;
-        start::start(connect()?, start::StartOptions { name, once, dry_run, interval })
+        let StartArgs { name, repo: folders, once, dry_run, interval } = self;
+        let client = connect_in(&folders[0])?;
+        start::start(client, start::StartOptions { name, folders, once, dry_run, interval })
     }
 }
 
@@ -78,7 +83,10 @@ enum RunnersVerb {
 impl RunnersArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
         match self.verb {
-            None => board.show(endpoints::LIST_RUNNERS, show::runners::runners),
+            None => board.show(endpoints::LIST_RUNNERS, |runners| {
+                let repos = board.try_to_get(endpoints::LIST_REPOS).unwrap_or_default();
+                show::runners::runners(&runners, repos.len() > 1)
+            }),
             Some(RunnersVerb::Rm { name }) => {
                 let sentence = format!("Removed the runner {name}.");
                 board.say(endpoints::REMOVE_RUNNER.at(&name), &sentence)

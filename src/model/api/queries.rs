@@ -125,6 +125,8 @@ queries! {
     pub struct DoctorQuery {
         /// Read the whole database for damage too.
         "deep" => deep: bool,
+        /// The repository whose test command the gates are given with, if it is not the first.
+        "repo" => repo: Option<String>,
     }
 }
 

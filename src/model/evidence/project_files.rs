@@ -11,6 +11,8 @@ pub struct ProjectFiles {
     test_paths: TestPaths,
     test_command: String,
     named_by_the_test_command: HashSet<String>,
+    /// The folder of a monorepo that the project is, with a slash at its end. Otherwise it is empty.
+    folder: String,
 }
 
 /// What a file is for.
@@ -123,8 +125,20 @@ impl ProjectFiles {
         // `Settings::with` has refused a `test_paths` that is not valid.
         let test_paths = TestPaths::parse(test_paths.unwrap_or_default()).unwrap_or_default();
         let test_command = verify_command.unwrap_or_default().to_owned();
-        let named_by_the_test_command = test_command::files_named_by(&test_command);
-        ProjectFiles { test_paths, test_command, named_by_the_test_command }
+        let named_by_the_test_command = test_command::files_named_by(&test_command, "");
+        ProjectFiles { test_paths, test_command, named_by_the_test_command, folder: String::new() }
+    }
+
+    /// The same rules for a project that is a folder of a monorepo, where its test command runs.
+    ///
+    /// Paths are still from the top. The folder's own name says nothing of the files in it.
+    pub fn in_folder(mut self, folder: &str) -> ProjectFiles {
+        if !folder.is_empty() {
+            self.named_by_the_test_command =
+                test_command::files_named_by(&self.test_command, folder);
+            self.folder = format!("{folder}/");
+        }
+        self
     }
 
     pub fn role_of(&self, path: &str) -> FileRole {
@@ -134,6 +148,7 @@ impl ProjectFiles {
         {
             return role;
         }
+        let path = self.within_the_project(path);
         if let Some(role) = role_in_dependencies(path) {
             return role;
         }
@@ -154,9 +169,15 @@ impl ProjectFiles {
         self.test_command.split([' ', '\n', ';', '&', '|', '(', ')']).any(|one| one == word)
     }
 
+    /// A path from the project's folder, or from the top if it is outside that.
+    fn within_the_project<'a>(&self, path: &'a str) -> &'a str {
+        path.strip_prefix(&self.folder).unwrap_or(path)
+    }
+
     /// The role of a file that is a test, or says how the tests run.
     fn role_in_testing(&self, path: &str, is_called_a_test: bool) -> Option<FileRole> {
         let is_named = self.is_named_by_the_test_command(path);
+        let path = self.within_the_project(path);
         if FIXTURE_FOLDER.is_match(path) && !is_named {
             return Some(FileRole::Test);
         }
@@ -249,6 +270,16 @@ mod tests {
         }
         check(&ProjectFiles::new(None, Some("node test.js")), Test, "test.js");
         check(&ProjectFiles::new(None, Some("python setup.py test")), Manifest, "setup.py");
+    }
+
+    #[test]
+    fn a_folder_of_a_monorepo_is_read_from_its_own_top() {
+        let command = "sh check.sh && (cd .. && ./ci/all)";
+        let project = ProjectFiles::new(Some("e2e/checks"), Some(command)).in_folder("e2e");
+        check(&project, TestSettings, "e2e/check.sh ci/all e2e/test.sh");
+        check(&project, Test, "e2e/tests/a.js e2e/fixtures/a.json e2e/checks/a.js web/a.test.js");
+        check(&project, Code, "e2e/src/a.js check.sh");
+        check(&project, Other, "e2e/docs/conf.py");
     }
 
     #[test]

@@ -38,9 +38,10 @@ const TASK_RUNNERS: &[(&str, &[&str])] = &[
 ];
 
 /// The paths, from the top of the repository, of the files that a shell line runs or is set up by.
-pub fn files_named_by(line: &str) -> HashSet<String> {
+/// It starts in the folder `start`.
+pub fn files_named_by(line: &str, start: &str) -> HashSet<String> {
     let mut files = HashSet::new();
-    let mut folder = String::new();
+    let mut folder = start.to_owned();
     let mut outer_folders = Vec::new();
     let separators = ['&', '|', ';', '(', ')', '\n'];
     for part in line.split_inclusive(separators) {
@@ -52,7 +53,7 @@ pub fn files_named_by(line: &str) -> HashSet<String> {
         if part.ends_with('(') {
             outer_folders.push(folder.clone());
         } else if part.ends_with(')') {
-            folder = outer_folders.pop().unwrap_or_default();
+            folder = outer_folders.pop().unwrap_or_else(|| start.to_owned());
         }
     }
     files

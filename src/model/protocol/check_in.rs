@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -50,6 +51,10 @@ pub struct CheckIn {
     /// What it found when it ran each repository's commands on the base, by the repository's id.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub base_trials: BTreeMap<RepoId, BaseTrial>,
+    /// The `repos` of the last reply that it has acted on. A waiting heartbeat returns when they
+    /// change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known_repos: Option<Vec<AssignedRepo>>,
     /// On its last heartbeat.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub leaving: bool,
@@ -172,6 +177,18 @@ impl SandboxState {
                 words
             }
         }
+    }
+
+    /// The state of a runner that has this sandbox for one clone, and `other` for another. It is the
+    /// worse of the two, with all that either allows.
+    pub fn together_with(mut self, other: SandboxState) -> SandboxState {
+        if self.status != SandboxStatus::Broken && other.status != SandboxStatus::On {
+            self.status = other.status;
+            self.problem = other.problem;
+        }
+        self.gaps = self.gaps.into_iter().chain(other.gaps).unique().collect();
+        self.allowed = self.allowed.into_iter().chain(other.allowed).unique().collect();
+        self
     }
 
     /// How to go on when it is broken.
@@ -327,9 +344,9 @@ pub struct HeartbeatReply {
     pub claim_seq: Option<i64>,
     #[serde(default)]
     pub min_free_disk_mb: u32,
-    /// The repositories that the runner's clones are of.
+    /// The repositories that the runner's clones are of. A board of an earlier version names none.
     #[serde(default)]
-    pub repos: Vec<AssignedRepo>,
+    pub repos: Option<Vec<AssignedRepo>>,
 }
 
 /// A job that has been revoked by something that a person did.

@@ -19,8 +19,11 @@ impl<'a> CommitFolder<'a> {
         CommitFolder { files, prefix: String::new() }
     }
 
-    /// The folder at a path from this one.
+    /// The folder at a path from this one. An empty path leads to this one.
     pub fn child(&self, path: &str) -> CommitFolder<'a> {
+        if path.is_empty() {
+            return self.clone();
+        }
         CommitFolder { files: self.files, prefix: format!("{}{path}/", self.prefix) }
     }
 
@@ -37,6 +40,21 @@ impl<'a> CommitFolder<'a> {
     /// Its path from the top, which for the top is empty.
     pub fn path(&self) -> &str {
         self.prefix.trim_end_matches('/')
+    }
+
+    /// The folders above this one, the nearest first.
+    pub fn ancestors(&self) -> impl Iterator<Item = CommitFolder<'a>> + use<'a> {
+        std::iter::successors(self.parent(), CommitFolder::parent)
+    }
+
+    /// The path from this folder to another, which is empty if they are the same.
+    pub fn path_to(&self, other: &CommitFolder) -> String {
+        let from: Vec<_> = self.prefix.split_terminator('/').collect();
+        let to: Vec<_> = other.prefix.split_terminator('/').collect();
+        let shared = from.iter().zip(&to).take_while(|(one, other)| one == other).count();
+        let mut names = vec![".."; from.len() - shared];
+        names.extend(&to[shared..]);
+        names.join("/")
     }
 
     /// The files at any depth, by their paths from here.

@@ -11,6 +11,14 @@ pub fn detect(folder: &CommitFolder) -> Result<ProjectCommands> {
     if folder.has("go.work") { workspace(folder) } else { Ok(module(folder)) }
 }
 
+/// The commands of a folder that is inside a module, and so has no `go.mod` of its own.
+pub fn packages_of_an_outer_module(folder: &CommitFolder) -> ProjectCommands {
+    if folder.has("go.mod") || !folder.ancestors().any(|above| above.has("go.mod")) {
+        return ProjectCommands::default();
+    }
+    module(folder)
+}
+
 fn module(folder: &CommitFolder) -> ProjectCommands {
     let has = |ending: &str| folder.files().any(|path| path.ends_with(ending));
     let mut project = ProjectCommands::default();

@@ -4,6 +4,8 @@ use anyhow::Result;
 
 use super::commands::ProjectCommands;
 use super::folder::{CommitFolder, file_name, is_within, parent_of};
+use super::outer_project::OuterProject;
+use super::shell;
 
 const GRADLE_FILES: [&str; 4] =
     ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
@@ -25,6 +27,22 @@ pub fn detect(folder: &CommitFolder) -> Result<ProjectCommands> {
     } else {
         maven(folder)
     }
+}
+
+/// The commands of one module, which are the whole build's, narrowed to that module.
+pub fn detect_member(build: &OuterProject) -> Result<ProjectCommands> {
+    let Some(whole) = &build.commands.verify else { return Ok(ProjectCommands::default()) };
+    let module = shell::quote(&build.inner_path());
+    let command = if build.inner.has("pom.xml") && !whole.contains("gradle") {
+        format!("{whole} --projects {module} --also-make")
+    } else {
+        format!("{whole} --project-dir {module}")
+    };
+    Ok(ProjectCommands {
+        verify: Some(shell::in_folder(&build.way_up(), &command)),
+        members: projects_below(&build.inner),
+        ..ProjectCommands::default()
+    })
 }
 
 fn gradle(folder: &CommitFolder) -> Result<ProjectCommands> {

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::commands::ProjectCommands;
 use super::folder::CommitFolder;
+use super::outer_project::OuterProject;
 
 /// Mix keeps Hex and Rebar in the home folder, and a job's home starts without them.
 const SETUP: &str =
@@ -20,4 +21,9 @@ pub fn detect(folder: &CommitFolder) -> Result<ProjectCommands> {
         project.members = folder.folders_with("mix.exs").into_iter().map(str::to_owned).collect();
     }
     Ok(project)
+}
+
+/// The commands of an umbrella's app, which shares the umbrella's dependencies.
+pub fn detect_member(umbrella: &OuterProject) -> Result<ProjectCommands> {
+    Ok(ProjectCommands { setup: None, ..detect(&umbrella.inner)? })
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::commands::ProjectCommands;
 use super::folder::{CommitFolder, file_name, is_member, strings};
 use super::names::{is_of_the_product, is_one_of};
+use super::outer_project::OuterProject;
 use super::shell;
 
 /// The scripts that may run the tests, the likeliest first.
@@ -13,6 +14,7 @@ const TEST_SCRIPTS: [&str; 4] = ["test", "test:ci", "test:run", "test:unit"];
 /// A script with one of these words runs a script in each member of a workspace.
 const FOR_EACH_MEMBER: &str =
     "--workspaces -ws workspaces --recursive turbo lerna nx moon lage wsrun";
+const DEPENDENCY_LISTS: [&str; 3] = ["dependencies", "devDependencies", "peerDependencies"];
 /// Where a project has several, npm's is the likeliest to have been committed by mistake.
 const LOCK_FILES: [(&str, &str); 6] = [
     ("pnpm-lock.yaml", "pnpm"),
@@ -65,6 +67,73 @@ pub fn detect(folder: &CommitFolder) -> Result<ProjectCommands> {
         members: members.iter().map(|member| member.path.to_owned()).collect(),
         excluded: Vec::new(),
     })
+}
+
+/// The commands of one member. Its set-up builds the other members that it cannot load otherwise.
+pub fn detect_member(workspace: &OuterProject) -> Result<ProjectCommands> {
+    let root = &workspace.folder;
+    let root_manifest = root.json("package.json")?;
+    let manager = PackageManager::of(root, &root_manifest)?;
+    let members = members(root, &root_manifest, manager)?;
+    let manifest = workspace.inner.json("package.json")?;
+
+    let mut needed = Vec::new();
+    let own_path = workspace.inner_path();
+    add_needed_members(&manifest, &members, &mut vec![own_path.as_str()], &mut needed);
+    let mut builds = Vec::new();
+    for member in needed {
+        let folder = root.child(member.path);
+        if must_be_built(&folder, &member.manifest) {
+            builds.push(shell::in_folder(&workspace.inner.path_to(&folder), &manager.run("build")));
+        }
+    }
+    let has_a_build = manifest["scripts"].get("build").is_some();
+    Ok(ProjectCommands {
+        setup: shell::all_of(builds),
+        verify: test_script(&manifest).map(|script| manager.run(script)),
+        build: has_a_build.then(|| manager.run("build")),
+        ..ProjectCommands::default()
+    })
+}
+
+/// Adds the members that a package depends on, each after those that it needs itself. `seen` has the
+/// paths of those that are not to be added again.
+fn add_needed_members<'a>(
+    manifest: &Value,
+    members: &'a [WorkspaceMember<'a>],
+    seen: &mut Vec<&'a str>,
+    needed: &mut Vec<&'a WorkspaceMember<'a>>,
+) {
+    for member in members {
+        let Some(name) = member.manifest["name"].as_str() else { continue };
+        let is_needed = DEPENDENCY_LISTS.iter().any(|list| manifest[list].get(name).is_some());
+        if is_needed && !seen.contains(&member.path) {
+            seen.push(member.path);
+            add_needed_members(&member.manifest, members, seen, needed);
+            needed.push(member);
+        }
+    }
+}
+
+/// Whether a package has a build, and is loaded from files that are not committed.
+fn must_be_built(folder: &CommitFolder, manifest: &Value) -> bool {
+    let mut entry_points = Vec::new();
+    for key in ["main", "module", "exports"] {
+        add_strings(&manifest[key], &mut entry_points);
+    }
+    let is_committed = |path: &&str| {
+        let first_name = path.trim_start_matches("./").split(['/', '*']).next().unwrap_or_default();
+        folder.files().any(|file| file.starts_with(first_name))
+    };
+    manifest["scripts"].get("build").is_some() && !entry_points.iter().all(is_committed)
+}
+
+/// Adds the strings at any depth of a value's objects.
+fn add_strings<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
+    found.extend(value.as_str());
+    for (_, inner) in value.as_object().into_iter().flatten() {
+        add_strings(inner, found);
+    }
 }
 
 impl PackageManager {

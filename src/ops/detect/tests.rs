@@ -16,6 +16,10 @@ const VENV: &str = "python3 -m venv --clear .venv";
 const PIP: &str = ".venv/bin/python -m pip install --quiet";
 
 fn guess_for(files: Files, given: Option<&str>) -> DetectedCommands {
+    guess_in(files, "", given)
+}
+
+fn guess_in(files: Files, folder: &str, given: Option<&str>) -> DetectedCommands {
     let root = tempfile::tempdir().unwrap();
     for (name, text) in files {
         let path = root.path().join(name);
@@ -29,7 +33,7 @@ fn guess_for(files: Files, given: Option<&str>) -> DetectedCommands {
         ("core.excludesFile", "/dev/null"),
     ];
     let repo = Repo::create(root.path(), &settings, "First").unwrap();
-    guess(&repo.files_of(&repo.commit_of("HEAD").unwrap().unwrap()).unwrap(), given)
+    guess(&repo.files_of(&repo.commit_of("HEAD").unwrap().unwrap()).unwrap(), folder, given)
 }
 
 /// An empty command stands for none. Returns the gaps.
@@ -39,6 +43,84 @@ fn check(files: Files, setup: &str, verify: &str) -> Vec<String> {
     assert_eq!(guess.setup.unwrap_or_default(), setup, "the set-up");
     assert_eq!(guess.verify.unwrap_or_default(), verify, "the tests");
     guess.gaps
+}
+
+/// As [`check`], for one folder of the files.
+#[track_caller]
+fn check_folder(files: Files, folder: &str, setup: &str, verify: &str) -> DetectedCommands {
+    let guess = guess_in(files, folder, None);
+    assert_eq!(guess.setup.as_deref().unwrap_or_default(), setup, "the set-up of {folder}");
+    assert_eq!(guess.verify.as_deref().unwrap_or_default(), verify, "the tests of {folder}");
+    guess
+}
+
+#[test]
+fn a_folder_of_a_node_workspace_is_installed_from_the_top_and_tested_alone() {
+    let web = r#"{"scripts": {"test": "vitest run", "dev": "vite"},
+        "dependencies": {"ui": "workspace:*", "plain": "workspace:*"}}"#;
+    let ui = r#"{"name": "ui", "exports": {".": {"import": "./dist/index.js"}},
+        "scripts": {"build": "tsc"}, "dependencies": {"core": "workspace:*"}}"#;
+    let core = r#"{"name": "core", "main": "lib/index.js", "scripts": {"build": "tsc"}}"#;
+    let plain = r#"{"name": "plain", "main": "src/index.js", "scripts": {"build": "tsc"}}"#;
+    let files = [
+        ("package.json", TESTED),
+        ("pnpm-lock.yaml", ""),
+        ("pnpm-workspace.yaml", "packages: [apps/*, packages/*]"),
+        ("apps/admin/package.json", TESTED),
+        ("apps/web/package.json", web),
+        ("packages/ui/package.json", ui),
+        ("packages/core/package.json", core),
+        ("packages/plain/package.json", plain),
+        ("packages/plain/src/index.js", ""),
+        ("tools/apart/package.json", TESTED),
+        ("tools/apart/package-lock.json", ""),
+        ("tools/untested/package.json", "{}"),
+    ];
+    let install = "(cd ../.. && pnpm install --frozen-lockfile)";
+    let builds = "(cd ../../packages/core && pnpm run build) && \
+                  (cd ../../packages/ui && pnpm run build)";
+    let web = check_folder(&files, "apps/web", &format!("{install} && {builds}"), "pnpm test");
+    assert_eq!(web.preview.unwrap(), r#"pnpm run dev --port "$PORT" --strictPort"#);
+    check_folder(
+        &files,
+        "apps",
+        &format!("(cd .. && pnpm install --frozen-lockfile) && (cd web && {builds})"),
+        "(cd admin && pnpm test) && (cd web && pnpm test)",
+    );
+    check_folder(&files, "tools/apart", "npm ci", "npm test");
+    assert_eq!(guess_in(&files, "tools/untested", None).verify, None);
+
+    let whole = "(cd ../.. && pnpm test && pnpm --recursive test)";
+    let gaps = check_folder(&files, "packages/core", install, whole).gaps;
+    assert_eq!(
+        gaps,
+        ["The folder has no test command of its own, so that of the project in ../.. is used."]
+    );
+}
+
+#[test]
+fn a_folder_of_any_other_workspace_is_tested_alone() {
+    let cargo = [
+        ("Cargo.toml", "[workspace]\nmembers = ['crates/*']"),
+        ("crates/a/Cargo.toml", "[package]"),
+    ];
+    check_folder(&cargo, "crates/a", "", "cargo test");
+    check_folder(&[("go.mod", ""), ("cmd/api/a_test.go", "")], "cmd/api", "", "go test -v ./...");
+
+    let uv = [
+        ("pyproject.toml", "[tool.uv.workspace]\nmembers = ['libs/*']"),
+        ("uv.lock", "\nname = \"pytest\"\n"),
+        ("libs/kit/pyproject.toml", PACKAGE),
+        ("libs/kit/tests/test_kit.py", ""),
+        IGNORES,
+    ];
+    let setup = "(cd ../.. && uv sync --frozen --all-packages) && ln -sfn ../../.venv .venv";
+    check_folder(&uv, "libs/kit", setup, PYTEST);
+
+    let maven = [("pom.xml", "<module>a</module>"), ("a/pom.xml", "")];
+    check_folder(&maven, "a", "", "(cd .. && mvn --batch-mode package --projects a --also-make)");
+    let gradle = [("settings.gradle", ""), ("gradlew", ""), ("a/build.gradle", "")];
+    check_folder(&gradle, "a", "", "(cd .. && sh gradlew test --project-dir a)");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod failure;
 mod machine;
+mod repository;
 mod sandbox;
 
 use std::collections::BTreeMap;
@@ -35,10 +36,23 @@ pub fn examine(client: Result<Client>, is_deep: bool) -> Vec<HealthCheck> {
         }
     };
     if let Some(client) = &client {
-        match client.call(endpoints::GET_HEALTH.query(&DoctorQuery { deep: is_deep })) {
+        let mut own = None;
+        if let Ok(repo) = &repo {
+            match repository::identify(client, repo, &mut checks) {
+                Ok(found) => own = found,
+                // The checks of the board and of the clone each say what is wrong with theirs.
+                Err(error) => log::debug!("The clone could not be identified. {error:#}"),
+            }
+        }
+        // A monorepo's CI is for more than one of its folders.
+        own.take_if(|own| own.folder.is_some());
+        let query = DoctorQuery { deep: is_deep, repo: own.as_ref().map(|own| own.name.clone()) };
+        match client.call(endpoints::GET_HEALTH.query(&query)) {
             Ok(health) => {
                 checks.extend(health.checks);
-                if let Ok(repo) = &repo {
+                if let Ok(repo) = &repo
+                    && own.is_some()
+                {
                     checks.push(against_ci(health.gates, &repo.root));
                 }
             }

@@ -5,19 +5,17 @@ use anyhow::Result;
 use super::failure::failure;
 use crate::model::board::health::HealthCheck;
 use crate::model::protocol::{SandboxState, SandboxStatus};
-use crate::ops::up_options::SavedUpOptions;
+use crate::ops::up_options::apply_saved_options;
 use crate::ops::warnings;
 use crate::repo::Repo;
 use crate::runner::publisher::Publisher;
 use crate::runner::sandbox::what_a_socket_gives;
-use crate::runner::{self, CONFIG_PATH, RunnerConfig, RunnerSetup};
+use crate::runner::{self, CONFIG_PATH, RunnerConfig};
 
 /// Tries the sandbox, and says what each socket that is allowed gives away.
 pub fn examine(repo: &Repo, config: &RunnerConfig) -> Result<Vec<HealthCheck>> {
     let mut config = config.clone();
-    if let Some(folder) = RunnerSetup::existing_folder(repo)? {
-        SavedUpOptions::read(&folder)?.apply_to(&mut config);
-    }
+    apply_saved_options(repo, &mut config)?;
     let sandbox = runner::try_the_sandbox(repo, &config)?;
     let state = sandbox.state();
     let confinement = match state.status {

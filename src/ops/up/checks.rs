@@ -14,8 +14,8 @@ use crate::model::refusal::RefusalCode;
 use crate::ops::clones;
 use crate::ops::detect::{self, DetectedCommands};
 use crate::ops::local_board::LocalBoard;
-use crate::runner::harnesses;
 use crate::runner::sandbox::{Sandbox, find_program};
+use crate::runner::{ReadyClone, harnesses};
 use crate::store::Store;
 
 /// Refuses a board whose flows need a test command or an agent CLI that there is not. That is better
@@ -32,7 +32,8 @@ pub fn check_that_a_card_could_finish(
     }
     let mut problems = Vec::new();
     let needs_a_test_command = nodes.iter().any(Node::needs_the_verify_command);
-    if needs_a_test_command && tx.info().settings.verify_command.is_none() {
+    let repos = tx.repositories()?;
+    if needs_a_test_command && repos.iter().all(|repo| repo.commands.verify_command.is_none()) {
         let mut problem = "Relay found no test command in this repository. Name it: \
                            `relay up --verify \"COMMAND\"`."
             .to_owned();
@@ -80,12 +81,14 @@ pub fn warn_of_missing_agent_clis(local: &LocalBoard, sandbox: &Sandbox) -> Resu
     Ok(())
 }
 
-/// Warns of each build tool that the board's commands need and this machine lacks.
-pub fn warn_of_missing_programs(local: &LocalBoard) -> Result<()> {
-    let settings = local.board.read(&Caller::Relay, |tx| Ok(tx.info().settings.clone()))?;
+/// Warns of each build tool that the commands of a clone's repositories need and this machine lacks.
+pub fn warn_of_missing_programs(local: &LocalBoard, clone: &ReadyClone) -> Result<()> {
+    let repos = local.repositories_of(&clone.description.identity)?;
     let mut commands = Vec::new();
-    commands.extend(settings.setup_command.as_deref());
-    commands.extend(settings.verify_command.as_deref());
+    for repo in &repos {
+        commands.extend(repo.commands.setup_command.as_deref());
+        commands.extend(repo.commands.verify_command.as_deref());
+    }
     let is_installed = |program: &str| find_program(program).is_some();
     for advice in detect::programs::missing(&commands, is_installed) {
         log::warn!("{advice}");

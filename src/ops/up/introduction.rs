@@ -4,46 +4,68 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use crate::model::board::access::Caller;
-use crate::model::protocol::SandboxState;
 use crate::model::text;
 use crate::ops::detect::DetectedCommands;
 use crate::ops::local_board::LocalBoard;
 use crate::ops::process::say;
-use crate::runner::{RunnerSetup, check_sign_ins};
+use crate::ops::repositories::{describe_commands, usual_base};
+use crate::runner::{ReadyClone, RunnerSetup, check_sign_ins};
 
-const NO_SETUP: &str = "none; pass --setup COMMAND if a fresh clone needs one";
-
-/// Prints the base, the commands, the agents and the sandbox that cards will get.
+/// Prints the bases, the commands, the agents and the sandbox that cards will get.
 pub fn say_what_was_found(
     local: &LocalBoard,
-    sandbox: &SandboxState,
+    clones: &[ReadyClone],
     detected: &DetectedCommands,
 ) -> Result<()> {
-    let RunnerSetup { repo, base, config, .. } = &local.setup;
-    let settings = local.board.read(&Caller::Relay, |tx| Ok(tx.info().settings.clone()))?;
+    let RunnerSetup { repo, config, .. } = &*local.setup;
     let harnesses = local.board.read(&Caller::Relay, |tx| tx.harnesses())?;
-    let landing = match &base.remote {
-        Some(remote) => format!("approved work is pushed to {} on {remote}", base.branch),
-        None => format!("there is no remote, so approved work lands on your local {base}"),
-    };
+    let has_several = local.board.read(&Caller::Relay, |tx| tx.repositories())?.len() > 1;
 
     say(format!("Relay is up for {} at {}\n", repo.name(), local.address));
-    say(format!("  Base     {base}; {landing}"));
-    say(format!("  Tests    {}", settings.verify_command.as_deref().unwrap_or("none")));
-    if settings.verify_command == detected.verify {
-        for gap in &detected.gaps {
-            say(format!("           {gap}"));
-        }
-    }
-    say(format!("  Set-up   {}", settings.setup_command.as_deref().unwrap_or(NO_SETUP)));
-    if let Some(command) = &settings.preview_command {
-        say(format!("  Preview  {command}"));
+    for (index, clone) in clones.iter().enumerate() {
+        let nothing = DetectedCommands::default();
+        let detected = if index == 0 { detected } else { &nothing };
+        say_what_a_clone_has(local, clone, detected, has_several)?;
     }
     for agent in check_sign_ins(repo, config, &harnesses)?.describe() {
         say(format!("  Agent    {agent}"));
     }
-    say(format!("  Sandbox  {}", sandbox.describe()));
-    say_which_ignored_files_are_copied(&local.setup)
+    let sandboxes = clones.iter().map(|clone| clone.executor.sandbox.state().clone());
+    if let Some(sandbox) = sandboxes.reduce(|one, other| one.together_with(other)) {
+        say(format!("  Sandbox  {}", sandbox.describe()));
+    }
+    if !has_several {
+        say_which_ignored_files_are_copied(&local.setup)?;
+    }
+    Ok(())
+}
+
+/// Prints each of a clone's repositories, under its name if the board `has_several`.
+fn say_what_a_clone_has(
+    local: &LocalBoard,
+    clone: &ReadyClone,
+    detected: &DetectedCommands,
+    has_several: bool,
+) -> Result<()> {
+    let setup = &clone.setup;
+    for (index, repo) in local.repositories_of(&clone.description.identity)?.iter().enumerate() {
+        let mut how_to_set_up = "pass --setup COMMAND".to_owned();
+        if has_several {
+            how_to_set_up = format!("run `relay repo edit {} --setup COMMAND`", repo.name);
+            let mut place = setup.repo.root.clone();
+            place.extend(&repo.folder);
+            say(format!("{}, in {}", repo.name, place.display()));
+        }
+        let base = usual_base(repo, &setup.base)?;
+        say(describe_commands(repo, &base, detected, &how_to_set_up).join("\n"));
+        if has_several {
+            if index == 0 {
+                say_which_ignored_files_are_copied(setup)?;
+            }
+            say("");
+        }
+    }
+    Ok(())
 }
 
 /// Prints the link to the board, and the command that writes a first card.

@@ -1,35 +1,39 @@
-//! `relay up`: a board and its runner for one repository, in one process.
+//! `relay up`: a board and its runner, in one process. The board is made for one clone, and serves
+//! those that are added to it too.
 
+mod board_clone;
 mod checks;
+mod commands;
 mod introduction;
+mod other_clones;
 
-use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
-use serde_json::{Map, Value};
 
-use crate::board::{self, WriteTx};
+use self::commands::TypedCommands;
+use self::other_clones::OtherClones;
 use crate::client::Client;
 use crate::client::logins::{self, Login};
 use crate::model::api::requests::NewKey;
 use crate::model::board::access::Role;
-use crate::ops::detect::{self, DetectedCommands};
+use crate::ops::default_branch::{self, DefaultBranchWatch};
 use crate::ops::local_board::LocalBoard;
-use crate::ops::process::say;
 use crate::ops::up_options::SavedUpOptions;
 pub use crate::ops::up_options::UpOptions;
-use crate::ops::{clones, default_branch, login, serve, templates, warnings};
+use crate::ops::{clones, login, serve, templates, warnings};
 use crate::repo::Repo;
-use crate::runner::{self, RunnerSetup};
+use crate::runner::{self, ReadyClone, RunnerClones, RunnerSetup};
 
 /// Starts the board and its runner, tells the person what it found, and runs until Ctrl-C.
 pub fn up(options: UpOptions) -> Result<()> {
     let template = options.template.as_deref().map(templates::template).transpose()?;
-    let mut setup = clones::open(&options.repo)?;
-    say_if_below_the_top(&options.repo, &setup.repo)?;
+    let typed_in = clones::find(&options.repo)?;
+    let mut setup = board_clone::open(&typed_in, &options)?;
     default_branch::follow(&mut setup)?;
     let mut saved = SavedUpOptions::read(&setup.folder)?;
-    saved.update(&options)?;
+    saved.update_for_the_board(&options)?;
+    let commands = take_up_the_clones_flags(typed_in, &setup, &mut saved, &options)?;
     saved.apply_to(&mut setup.config);
     if options.unconfined {
         setup.config.confine = false;
@@ -37,88 +41,61 @@ pub fn up(options: UpOptions) -> Result<()> {
 
     let data = saved.data_folder(&setup.repo.id()?)?;
     let listen = saved.listen.as_deref().unwrap_or(serve::DEFAULT_LISTEN);
-    let mut detected = detect_the_commands(&setup, options.verify.as_deref())?;
-    if saved.wants_no_preview {
-        detected.preview = None;
-    }
-    let local = LocalBoard::open(setup, &data, listen, template, {
-        let detected = detected.clone();
-        move |tx, is_new| {
-            set_the_commands(tx, options, &detected, is_new)?;
-            checks::check_that_a_card_could_finish(tx, &detected)
-        }
-    })?;
+    let opened = LocalBoard::open(setup, &data, listen, template, {
+        let commands = commands.clone();
+        move |tx, is_new| commands.apply(tx, is_new)
+    });
+    commands.say_if_typed_below_the_top(opened.as_ref().ok())?;
+    let local = Arc::new(opened?);
     saved.save(&local.setup.folder)?;
-
-    let executor = local.setup.executor(&local.setup.folder)?;
-    let sandbox = &executor.sandbox;
-    let name = persons_name(&local.setup.repo)?;
-    let link = sign_in(&local, &name)?;
-    introduction::say_what_was_found(&local, sandbox.state(), &detected)?;
-    introduction::say_what_to_do_next(&local, &name, &link)?;
-    warnings::warn_of_trouble(&local.setup, sandbox.state())?;
-    checks::warn_of_missing_agent_clis(&local, sandbox)?;
-    checks::warn_of_missing_programs(&local)?;
-    checks::mention_other_boards(&local, &data)?;
-    local.announce_the_inbox();
-    login::open_in_a_browser(&link);
+    board_clone::take_over_added_clones(&local.setup, &data)?;
 
     let events = runner::events();
-    let watch = default_branch::DefaultBranchWatch::start(&local.setup, events.0.clone())?;
-    local.run(executor, events)?;
+    let watch = DefaultBranchWatch::new(events.0.clone())?;
+    watch.add(&local.setup);
+    let mut clones = vec![ReadyClone::new(Arc::clone(&local.setup))?];
+    let mut others = OtherClones::new(&local, saved, options.unconfined, watch.clone());
+    clones.extend(others.open_new_ones()?);
+    introduce(&local, &clones, &commands)?;
+    checks::mention_other_boards(&local, &data)?;
+    local.announce_the_inbox();
+
+    let changes = Some(others.keep_following());
+    local.run(RunnerClones { at_the_start: clones, changes }, events)?;
     watch.start_again_if_it_changed()
 }
 
-fn say_if_below_the_top(folder: &Path, repo: &Repo) -> Result<()> {
-    if let Ok(below) = folder.canonicalize()?.strip_prefix(&repo.root)
-        && below != Path::new("")
-    {
-        say(format!(
-            "Relay works on the whole repository at {}, not only on {}. Set-up and the tests run \
-             at its top.\n",
-            repo.root.display(),
-            below.display()
-        ));
+/// Remembers the flags that concern the clone in which they were typed, and reads its commands.
+/// `saved` are the options of the board's own clone.
+fn take_up_the_clones_flags(
+    typed_in: Repo,
+    setup: &RunnerSetup,
+    saved: &mut SavedUpOptions,
+    options: &UpOptions,
+) -> Result<TypedCommands> {
+    if typed_in.common_dir == setup.repo.common_dir {
+        saved.update_for_the_clone(options)?;
+        return TypedCommands::in_the_boards_clone(setup, options, saved.wants_no_preview);
     }
-    Ok(())
+    let added = RunnerSetup::read(typed_in)?;
+    let mut own = SavedUpOptions::read(&added.folder)?;
+    own.update_for_the_clone(options)?;
+    own.save(&added.folder)?;
+    TypedCommands::in_an_added_clone(&added, options)
 }
 
-/// Guesses the commands from the base, which is what cards start from. The checkout may be on
-/// another branch, or have files that are ignored.
-fn detect_the_commands(setup: &RunnerSetup, given: Option<&str>) -> Result<DetectedCommands> {
-    let mut detected = DetectedCommands::default();
-    // The manifest may be in a commit that is still to be pushed, of which the person is warned.
-    for revision in [setup.base.full_ref().as_str(), "HEAD"] {
-        if let Some(commit) = setup.repo.commit_of(revision)? {
-            detected = detect::guess(&setup.repo.files_of(&commit)?, given);
-        }
-        if detected.verify.is_some() || detected.setup.is_some() || detected.preview.is_some() {
-            break;
-        }
+/// Signs this machine in, says what was found and what to do next, and warns of what is amiss.
+fn introduce(local: &LocalBoard, clones: &[ReadyClone], commands: &TypedCommands) -> Result<()> {
+    let name = persons_name(&local.setup.repo)?;
+    let link = sign_in(local, &name)?;
+    introduction::say_what_was_found(local, clones, &commands.detected)?;
+    introduction::say_what_to_do_next(local, &name, &link)?;
+    for clone in clones {
+        warnings::warn_of_trouble(clone, clones.len() > 1)?;
+        checks::warn_of_missing_programs(local, clone)?;
     }
-    Ok(detected)
-}
-
-/// Sets the board's commands: as the flags give them, or else as they are, or else as detected.
-fn set_the_commands(
-    tx: &mut WriteTx,
-    options: UpOptions,
-    detected: &DetectedCommands,
-    is_new: bool,
-) -> board::Result<()> {
-    let current = tx.info().settings.clone();
-    let verify = options.verify.or(current.verify_command).or(detected.verify.clone());
-    let mut setup = options.setup.or(current.setup_command);
-    // On a board that is not new, a person may have cleared it.
-    if setup.is_none() && is_new {
-        setup = detected.setup.clone();
-    }
-    let preview = options.preview.or(current.preview_command).or(detected.preview.clone());
-    let mut changes = Map::new();
-    changes.insert("verify_command".to_owned(), Value::from(verify));
-    changes.insert("setup_command".to_owned(), Value::from(setup));
-    changes.insert("preview_command".to_owned(), Value::from(preview));
-    tx.change_settings(&changes)?;
+    checks::warn_of_missing_agent_clis(local, &clones[0].executor.sandbox)?;
+    login::open_in_a_browser(&link);
     Ok(())
 }
 

@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::model::ids::{BranchName, CommitId};
@@ -26,9 +26,29 @@ pub struct TreeLayout {
     pub tree: PathBuf,
     /// The folder of everything else. Jobs can reach only the parts that are named below.
     pub private: PathBuf,
+    /// The path from the top to the board's repository, if that is a folder of a monorepo.
+    #[serde(default)]
+    pub repository_folder: String,
 }
 
 impl TreeLayout {
+    /// Where the repository's commands start.
+    ///
+    /// A link in that place is refused, since it could start a shell node outside the tree.
+    pub fn start_folder(&self) -> Result<PathBuf> {
+        let name = &self.repository_folder;
+        if name.is_empty() {
+            return Ok(self.tree.clone());
+        }
+        let folder = self.tree.join(name);
+        ensure!(
+            folder.starts_with(&self.tree) && folder.is_dir() && folder.canonicalize()? == folder,
+            "The repository's commands run in {name}, and this commit has no such folder. Put it \
+             back, or if it has moved, add its new place with `relay repo add`."
+        );
+        Ok(folder)
+    }
+
     /// The private repository, which jobs can write.
     pub fn git_common_dir(&self) -> PathBuf {
         self.private.join("git")

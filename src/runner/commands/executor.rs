@@ -68,6 +68,7 @@ impl CommandExecutor {
         &self,
         confinement: &Confinement,
         layout: &TreeLayout,
+        directory: &Path,
         argv: Vec<OsString>,
         limit: Duration,
     ) -> LaunchSpec {
@@ -89,7 +90,7 @@ impl CommandExecutor {
         let mut words: Vec<OsString> =
             self.wrap.iter().map(|word| fill(word, value).into()).collect();
         words.extend(argv);
-        confinement.launch(words, &layout.tree, limit)
+        confinement.launch(words, directory, limit)
     }
 
     /// Commands for work that belongs to no job, and so has no lease to keep.

@@ -95,6 +95,17 @@ impl TreeCommands<'_> {
         Ok(confinement.with_variables(variables))
     }
 
+    /// Describes a command that starts in the repository's folder, with the runner's `wrap`.
+    pub fn launch(
+        &self,
+        confinement: &Confinement,
+        argv: Vec<OsString>,
+        limit: Duration,
+    ) -> Result<LaunchSpec> {
+        let directory = self.layout.start_folder()?;
+        Ok(self.commands.executor.wrapped(confinement, &self.layout, &directory, argv, limit))
+    }
+
     /// Runs a command inside the sandbox, with the runner's `wrap` in front of it.
     pub fn run_inside(
         &self,
@@ -104,10 +115,11 @@ impl TreeCommands<'_> {
         log: &mut JobLog,
     ) -> Result<CommandResult> {
         let confinement = self.confine(home)?;
-        let launch = self.commands.executor.wrapped(&confinement, &self.layout, argv, limit);
+        let launch = self.launch(&confinement, argv, limit)?;
+        let directory = launch.directory.clone();
         let mut ran = self.run(launch, log)?;
         if !ran.succeeded() {
-            ran.refusal = confinement.explain(&self.layout.tree, &ran.output);
+            ran.refusal = confinement.explain(&directory, &ran.output);
         }
         Ok(ran)
     }

@@ -19,6 +19,7 @@ mod transcript;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -43,7 +44,7 @@ use crate::runner::commands::CommandExecutor;
 /// The board's harnesses, as they stand on this machine.
 pub struct Harnesses {
     homes: CliHomes,
-    state: Mutex<KnownClis>,
+    state: Arc<Mutex<KnownClis>>,
 }
 
 /// What has been learned of the CLIs so far.
@@ -60,7 +61,13 @@ impl Harnesses {
     pub fn new(checkout: PathBuf, state_folder: PathBuf) -> Harnesses {
         let homes =
             CliHomes { person: PersonEnvironment::of_this_process(), checkout, state_folder };
-        Harnesses { homes, state: Mutex::default() }
+        Harnesses { homes, state: Arc::default() }
+    }
+
+    /// The same CLIs with private folders for another clone, whose jobs so see none of this one's
+    /// sessions. What is known of sign-ins and usage is shared.
+    pub fn for_clone(&self, checkout: PathBuf, state_folder: PathBuf) -> Harnesses {
+        Harnesses { state: Arc::clone(&self.state), ..Harnesses::new(checkout, state_folder) }
     }
 
     /// Takes up the board's list, and checks each CLI's sign-in.

@@ -52,22 +52,27 @@ const TALK: &str = "A person on the team is asking you about this card, and your
     on the card or to steer it.";
 
 /// The prompt for one turn of talk. A new session is told what was said before.
-pub fn talk_prompt(message: &str, vars: &CardVariables, is_resumed: bool) -> String {
-    let mut prompt = card(TALK, vars);
+pub fn talk_prompt(job: &Assignment, folder: &str, is_resumed: bool) -> String {
+    let vars = &job.vars;
+    let mut prompt = card(TALK, vars) + &folder_section(folder);
     if !is_resumed {
         prompt += &section("# The conversation so far", "", vars.conversation.as_deref());
     }
-    prompt + &section("# Their message", "", Some(message))
+    prompt + &section("# Their message", "", Some(&job.run))
 }
 
-/// The prompt for an agent node.
-pub fn node_prompt(job: &Assignment, placeholder: impl Fn(&str) -> Option<String>) -> String {
+/// The prompt for an agent node. `folder` is the card's repository, if that is part of a monorepo.
+pub fn node_prompt(
+    job: &Assignment,
+    folder: &str,
+    placeholder: impl Fn(&str) -> Option<String>,
+) -> String {
     let vars = &job.vars;
     let placeholder = |name: &str| match name {
         "title" if vars.untrusted => Some(format!("the untrusted title {:?}", vars.title)),
         _ => placeholder(name),
     };
-    let mut prompt = card(&fill(&job.run, placeholder), vars);
+    let mut prompt = card(&fill(&job.run, placeholder), vars) + &folder_section(folder);
     if let Some(parent) = &job.parent
         && let Some(parent_ref) = &parent.card_ref
     {
@@ -121,6 +126,20 @@ fn card(opening: &str, vars: &CardVariables) -> String {
         text += &section(heading, lead, body.as_deref());
     }
     text
+}
+
+/// Says which folder of a monorepo the card is about, if it is about one.
+fn folder_section(folder: &str) -> String {
+    if folder.is_empty() {
+        return String::new();
+    }
+    let words = format!(
+        "This card is about the folder `{folder}` of a larger git repository. You start in that \
+         folder, and its set-up and tests run there. Change files outside it only where the card \
+         needs that. Paths in diffs and review comments are from the top of the git repository, \
+         which is $RELAY_WORKTREE."
+    );
+    section("## Folder", "", Some(&words))
 }
 
 /// Puts text in a fence that nothing in it can close.

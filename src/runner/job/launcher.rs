@@ -1,6 +1,7 @@
 //! Starts a job's commands, with its tree, its files and its variables.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -83,28 +84,33 @@ impl<'a> JobLauncher<'a> {
         })
     }
 
-    /// A command inside the sandbox, with the runner's `wrap` in front of it.
+    /// Where an agent starts: in the repository's folder, or at the top if it must put that back.
+    pub fn agents_folder(&self) -> PathBuf {
+        self.layout.start_folder().unwrap_or_else(|_| self.layout.tree.clone())
+    }
+
+    /// An agent's command, inside the sandbox, with the runner's `wrap` in front of it.
     pub fn launch(
         &self,
         confinement: &Confinement,
         argv: Vec<OsString>,
         limit: Duration,
     ) -> LaunchSpec {
-        self.parts.executor.wrapped(confinement, &self.layout, argv, limit)
+        self.parts.executor.wrapped(confinement, &self.layout, &self.agents_folder(), argv, limit)
     }
 
     /// A command outside the sandbox, with the runner's secrets.
-    pub fn launch_outside(&self, argv: Vec<OsString>, time_limit: Duration) -> LaunchSpec {
+    pub fn launch_outside(&self, argv: Vec<OsString>, time_limit: Duration) -> Result<LaunchSpec> {
+        let directory = self.layout.start_folder()?;
         let executor = &self.parts.executor;
         let mut all = executor.environment.outside.clone();
         all.extend(self.commands_in(&self.layout).variables);
         all.extend(variables([
-            ("PWD", self.layout.tree.clone().into()),
+            ("PWD", directory.clone().into()),
             ("RELAY_CACHE_DIR", executor.sandbox.cache(HomeKind::Judging).into()),
             (requests::VARIABLE, self.commands.temporary_folder().join(requests::SOCKET).into()),
         ]));
-        let directory = self.layout.tree.clone();
-        LaunchSpec { argv, variables: all, directory, input: None, policy: None, time_limit }
+        Ok(LaunchSpec { argv, variables: all, directory, input: None, policy: None, time_limit })
     }
 
     /// The value of a `{placeholder}` in a prompt or a shell line.

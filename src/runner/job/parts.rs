@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::verify;
 use crate::model::ids::{BranchName, CardRef, RunId};
-use crate::model::protocol::{Assignment, BaseTrial};
+use crate::model::protocol::Assignment;
 use crate::runner::commands::CommandExecutor;
 use crate::runner::config::RunnerConfig;
 use crate::runner::harnesses::Harnesses;
@@ -17,12 +17,15 @@ use crate::runner::link::{BoardLink, Outbox};
 use crate::runner::publisher::{Publisher, RemoteListing};
 use crate::runner::trees::{TreeTools, Trees};
 
-/// The runner's parts, as a job uses them.
+/// The runner's parts for one repository, as a job uses them.
+///
+/// All repositories share the link. Those that are folders of one clone share its executor and its
+/// harnesses too.
 pub struct RunnerParts {
     pub config: RunnerConfig,
-    pub link: BoardLink,
+    pub link: Arc<BoardLink>,
     pub outbox: Outbox,
-    pub executor: CommandExecutor,
+    pub executor: Arc<CommandExecutor>,
     pub trees: Arc<Trees>,
     pub harnesses: Arc<Harnesses>,
     pub publisher: Publisher,
@@ -30,10 +33,8 @@ pub struct RunnerParts {
     pub listings: Mutex<BTreeMap<RunId, RemoteListing>>,
     /// Holds what each shell node's git needs while that node runs.
     pub shells: PathBuf,
-    /// The folder of what the runner stores for this board.
+    /// The folder of what the runner stores for this board and repository.
     pub state: PathBuf,
-    /// What the last trial of the base found, for the board.
-    pub base_trial: Arc<Mutex<Option<BaseTrial>>>,
     pub test_runs: verify::TestRuns,
     pub base_results: verify::BaseResults,
     pub suite_runs: verify::SuiteRuns,

@@ -13,7 +13,9 @@ use crate::runner::trees::{SetUpFailure, SetUpRequest};
 /// the card. But where the card's own changes broke it, the failure is returned as a verdict.
 pub fn prepare(attempt: &mut RunningAttempt, home: HomeKind) -> Result<Option<NodeResult>> {
     let tree = &attempt.tree.tree;
-    if tree.inside.is_rebasing()? {
+    // An agent may be here to put the repository's folder back.
+    let cannot_start = home == HomeKind::Agents && tree.layout.start_folder().is_err();
+    if cannot_start || tree.inside.is_rebasing()? {
         return Ok(None);
     }
     let set_up = SetUpRequest {

@@ -25,7 +25,7 @@ pub fn run(attempt: &mut RunningAttempt) -> Result<NodeResult> {
     let ran = if attempt.node.node_type == NodeType::Shell {
         let git = ShellGit::prepare(launcher, &attempt.tree.tree)?;
         let mut launch =
-            launcher.launch_outside(write_the_script(launcher, log)?, time_limit(launcher));
+            launcher.launch_outside(write_the_script(launcher, log)?, time_limit(launcher))?;
         git.add_to(&mut launch.variables);
         let ran = commands.run(launch, log)?;
         ran.log_a_failure(log);

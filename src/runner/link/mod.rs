@@ -25,7 +25,7 @@ use crate::runner::supervisor::{LeaseControl, StopReason, uptime};
 use crate::model::ids::{CardRef, CommitId, JobId};
 use crate::model::protocol::{
     AlarmNotice, Assignment, BranchStart, Capacity, CheckIn, HeartbeatReply, InterruptionCause,
-    JobKind, RunnerInfo, SalvageNotice, slots_used,
+    JobKind, RunnerClone, RunnerInfo, SalvageNotice, slots_used,
 };
 
 /// Gives the part of a heartbeat that describes the machine: its CLIs, trees, sandbox and room.
@@ -34,7 +34,7 @@ pub type DescribeMachine = Box<dyn Fn() -> CheckIn + Send + Sync>;
 /// A runner's connection to its board, with the jobs that it holds there.
 pub struct BoardLink {
     pub client: Client,
-    pub info: RunnerInfo,
+    info: Mutex<RunnerInfo>,
     capacity: Capacity,
     describe: DescribeMachine,
     jobs: Mutex<HeldJobs>,
@@ -80,7 +80,17 @@ impl BoardLink {
             is_draining: false,
             is_leaving: false,
         };
-        BoardLink { client, info, capacity, describe, jobs: Mutex::new(jobs) }
+        BoardLink { client, info: Mutex::new(info), capacity, describe, jobs: Mutex::new(jobs) }
+    }
+
+    /// Who the runner is, and which clones it has now.
+    pub fn info(&self) -> RunnerInfo {
+        self.info.lock().clone()
+    }
+
+    /// Sets the clones that later check-ins name.
+    pub fn set_clones(&self, clones: Vec<RunnerClone>) {
+        self.info.lock().clones = Some(clones);
     }
 
     /// Asks for a job, and waits up to this long for one.
@@ -129,11 +139,11 @@ impl BoardLink {
 
     /// Sends the heartbeat that comes before any claim, and numbers claims on from the last that
     /// the board has seen. It would take a lower number for a claim that has been withdrawn.
-    pub fn first_beat(&self) -> client::Result<()> {
-        let highest = self.beat(0)?.claim_seq.unwrap_or_default();
+    pub fn first_beat(&self) -> client::Result<HeartbeatReply> {
+        let reply = self.beat(0)?;
         let mut jobs = self.jobs.lock();
-        jobs.claim_seq = jobs.claim_seq.max(highest);
-        Ok(())
+        jobs.claim_seq = jobs.claim_seq.max(reply.claim_seq.unwrap_or_default());
+        Ok(reply)
     }
 
     /// Sends one heartbeat, renews the leases that the board confirms, and stops the other jobs.
@@ -252,7 +262,7 @@ impl BoardLink {
     /// Puts a message about a card's tree on the card, and in the runner's own log.
     pub fn announce(&self, card_ref: &str, message: &impl ToString) {
         let notice = SalvageNotice {
-            runner: self.info.clone(),
+            runner: self.info(),
             card_ref: card_ref.to_owned(),
             text: message.to_string(),
         };
@@ -270,7 +280,7 @@ impl BoardLink {
         base: String,
     ) -> client::Result<()> {
         self.client.raise_alarm(&AlarmNotice {
-            runner: self.info.clone(),
+            runner: self.info(),
             card_ref: card_ref.to_string(),
             git_sha: commit.to_owned(),
             base,
@@ -279,7 +289,7 @@ impl BoardLink {
 
     fn check_in(&self, jobs: &HeldJobs, rest: CheckIn) -> CheckIn {
         CheckIn {
-            runner: self.info.clone(),
+            runner: self.info(),
             running: Some(jobs.held.keys().cloned().collect()),
             claim_seq: Some(jobs.claim_seq),
             ..rest

@@ -1,14 +1,17 @@
-//! Tries the board's commands on the base at the start, and again when that could give another
-//! answer.
+//! Tries a repository's commands on its base when the runner begins to serve it, and again when that
+//! could give another answer.
 
-use std::thread;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use backon::{BackoffBuilder, ExponentialBuilder};
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
-use crate::model::protocol::{BaseTrial, TrialStatus};
-
+use super::runner::ActiveRunner;
+use crate::model::protocol::{AssignedRepo, BaseTrial, TrialStatus};
+use crate::runner::clones::ServedClone;
 use crate::runner::job::RunnerParts;
 use crate::runner::job::verify::base_trial::{self, TrialInput, TrialResult};
 
@@ -22,29 +25,91 @@ const WHILE_IT_CANNOT_RUN: ExponentialBuilder = ExponentialBuilder::new()
     .with_jitter()
     .without_max_times();
 
-/// Tries the base again and again, for as long as the runner lasts.
-pub(super) fn keep_trying(parts: &RunnerParts) {
+/// The thread that tries one repository's base.
+pub(super) struct BaseTrials {
+    /// Dropping it ends the thread, once any trial that is under way has ended.
+    keep_going: Option<Sender<()>>,
+    thread: JoinHandle<()>,
+}
+
+/// One repository, as that thread has it.
+struct TriedRepo<'a> {
+    runner: &'a ActiveRunner,
+    parts: &'a RunnerParts,
+    repo: &'a AssignedRepo,
+    stopped: &'a Receiver<()>,
+}
+
+impl BaseTrials {
+    /// Starts the thread. It takes over from the `earlier` one of the same repository.
+    pub fn start(
+        runner: &Arc<ActiveRunner>,
+        clone: Arc<ServedClone>,
+        repo: AssignedRepo,
+        earlier: Option<BaseTrials>,
+    ) -> BaseTrials {
+        let runner = Arc::clone(runner);
+        let (keep_going, stopped) = crossbeam_channel::bounded(0);
+        let earlier = earlier.map(|earlier| earlier.thread);
+        let thread = thread::spawn(move || {
+            if earlier.is_some_and(|earlier| earlier.join().is_err()) {
+                log::warn!("The last trial of the base of {} met a bug.", repo.name);
+            }
+            match clone.parts_for(repo.folder.as_deref()) {
+                Ok(parts) => keep_trying(&TriedRepo {
+                    runner: &runner,
+                    parts: &parts,
+                    repo: &repo,
+                    stopped: &stopped,
+                }),
+                Err(error) => log::warn!("The base of {} could not be tried. {error:#}", repo.name),
+            }
+            runner.clones.base_trials.lock().remove(&repo.id);
+        });
+        BaseTrials { keep_going: Some(keep_going), thread }
+    }
+
+    pub fn stop(&mut self) {
+        self.keep_going = None;
+    }
+}
+
+impl TriedRepo<'_> {
+    /// Waits, and says whether the trials are to go on.
+    fn pause(&self, time: Duration) -> bool {
+        self.stopped.recv_timeout(time) == Err(RecvTimeoutError::Timeout)
+    }
+
+    fn input(&self) -> Result<TrialInput> {
+        let has_several = self.runner.clones.repos.lock().iter().flatten().count() > 1;
+        TrialInput::now(self.parts, self.repo, has_several)
+    }
+}
+
+/// Tries the base again and again, for as long as the runner has the repository.
+fn keep_trying(tried: &TriedRepo) {
+    let TriedRepo { parts, repo, .. } = *tried;
     let mut pauses = WHILE_IT_CANNOT_RUN.build();
     let mut earlier: Option<BaseTrial> = None;
-    loop {
-        if let Err(error) = parts.publisher.fetch_base() {
+    while tried.pause(Duration::ZERO) {
+        if let Err(error) = base_trial::publisher_for(parts, repo).fetch_base() {
             log::debug!("The base is tried as it was last fetched. {error:#}");
         }
-        let input = match TrialInput::now(parts) {
+        let input = match tried.input() {
             Ok(input) => input,
             Err(error) => {
-                log::warn!("The base could not be tried. {error:#}");
-                thread::sleep(PAUSE_MAX);
+                log::warn!("The base of {} could not be tried. {error:#}", repo.name);
+                tried.pause(PAUSE_MAX);
                 continue;
             }
         };
-        let result = try_once(parts, &input, earlier.as_ref());
+        let result = try_once(tried, &input, earlier.as_ref());
         earlier = Some(result.trial.clone());
         let is_held = result.trial.status == TrialStatus::CannotRun;
         if !is_held && let Err(error) = base_trial::warm_a_work_tree(parts, &input) {
             log::warn!("The first card's tree could not be set up ahead of it. {error:#}");
         }
-        wait_for_a_change(parts, &input, &result, pauses.next().unwrap_or(PAUSE_MAX));
+        wait_for_a_change(tried, &input, &result, pauses.next().unwrap_or(PAUSE_MAX));
         if !is_held {
             pauses = WHILE_IT_CANNOT_RUN.build();
         }
@@ -54,21 +119,21 @@ pub(super) fn keep_trying(parts: &RunnerParts) {
 /// Runs one trial, and tells the board and the log of its result.
 ///
 /// Cards that are held back stay so while it runs. The same result as before is not logged again.
-fn try_once(parts: &RunnerParts, input: &TrialInput, earlier: Option<&BaseTrial>) -> TrialResult {
+fn try_once(tried: &TriedRepo, input: &TrialInput, earlier: Option<&BaseTrial>) -> TrialResult {
     let was_held = earlier.is_some_and(|trial| trial.status == TrialStatus::CannotRun);
     if !was_held {
-        let place = format!("{} at {}", parts.publisher.base, input.commit.short());
+        let place = &input.subject;
         let detail = format!("Trying set-up and the tests on {place}. Cards may start meanwhile.");
         log::info!("{detail}");
-        tell_the_board(parts, &BaseTrial { status: TrialStatus::Running, detail, fix: None });
+        tell_the_board(tried, &BaseTrial { status: TrialStatus::Running, detail, fix: None });
     }
-    let result = base_trial::run(parts, input, !was_held).unwrap_or_else(|error| {
+    let result = base_trial::run(tried.parts, input, !was_held).unwrap_or_else(|error| {
         let detail = format!("No tree could be made of the base. {error:#}");
         TrialResult::new(TrialStatus::CannotRun, detail, Some("Mend that.".to_owned()))
     });
     let BaseTrial { status, detail, fix } = &result.trial;
     let fix = fix.as_deref().unwrap_or_default();
-    tell_the_board(parts, &result.trial);
+    tell_the_board(tried, &result.trial);
     if was_held && earlier.is_some_and(|earlier| earlier.fix == result.trial.fix) {
         return result;
     }
@@ -80,33 +145,28 @@ fn try_once(parts: &RunnerParts, input: &TrialInput, earlier: Option<&BaseTrial>
     result
 }
 
-fn tell_the_board(parts: &RunnerParts, trial: &BaseTrial) {
-    *parts.base_trial.lock() = Some(trial.clone());
-    parts.link.beat_now();
+fn tell_the_board(tried: &TriedRepo, trial: &BaseTrial) {
+    tried.runner.clones.base_trials.lock().insert(tried.repo.id, trial.clone());
+    tried.parts.link.beat_now();
 }
 
 /// Waits until another trial could give another result, or for `pause` if this one could not run.
 ///
 /// A green base is not tried again for each new commit, since every card's gate shows as much.
-fn wait_for_a_change(
-    parts: &RunnerParts,
-    input: &TrialInput,
-    result: &TrialResult,
-    pause: Duration,
-) {
+fn wait_for_a_change(tried: &TriedRepo, input: &TrialInput, result: &TrialResult, pause: Duration) {
     let status = result.trial.status;
     let is_held = status == TrialStatus::CannotRun;
     let missing_program = result.missing_program.as_ref();
     let is_installed = || missing_program.is_some_and(|name| which::which(name).is_ok());
     let was_installed = is_installed();
     let has_changed = || -> Result<bool> {
-        let now = TrialInput::now(parts)?;
+        let now = tried.input()?;
         let has_moved = status != TrialStatus::Green && now.commit != input.commit;
         Ok(has_moved || now.commands != input.commands)
     };
     let began = Instant::now();
-    loop {
-        thread::sleep(if is_held { LOOK_WHILE_CARDS_ARE_HELD_EVERY } else { LOOK_OTHERWISE_EVERY });
+    let interval = if is_held { LOOK_WHILE_CARDS_ARE_HELD_EVERY } else { LOOK_OTHERWISE_EVERY };
+    while tried.pause(interval) {
         if is_held && (began.elapsed() >= pause || is_installed() != was_installed) {
             return;
         }

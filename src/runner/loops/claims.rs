@@ -16,10 +16,10 @@ use crate::runner::link::{ClaimResult, HeldJob};
 
 /// Claims one job after another. Returns when the runner is to take no more.
 pub(super) fn keep_claiming(runner: &Arc<ActiveRunner>) -> Result<()> {
-    let parts = &runner.parts;
+    let link = runner.link();
     let mut schedule = Schedule::default();
     loop {
-        match until_answered(runner, || parts.link.claim(parts.config.poll_timeout.get())) {
+        match until_answered(runner, || link.claim(runner.config.poll_timeout.get())) {
             Ok(ClaimResult::Draining) => return Ok(()),
             Ok(ClaimResult::Job(job)) => {
                 schedule = Schedule::default();
@@ -31,7 +31,7 @@ pub(super) fn keep_claiming(runner: &Arc<ActiveRunner>) -> Result<()> {
             }
             Ok(ClaimResult::Nothing) => {
                 if schedule.is_due("idle", REPEAT_A_MESSAGE_AFTER) {
-                    let jobs = parts.link.held_jobs().iter().map(|job| job.label()).join(", ");
+                    let jobs = link.held_jobs().iter().map(|job| job.label()).join(", ");
                     if jobs.is_empty() {
                         log::info!("Idle: the board has no job for this runner.");
                     } else {
@@ -54,8 +54,8 @@ pub(super) fn keep_claiming(runner: &Arc<ActiveRunner>) -> Result<()> {
 
 /// Runs a job on this thread, and then gives it up.
 fn work(runner: &ActiveRunner, held: &HeldJob) {
-    let link = &runner.parts.link;
-    let worked = catch_unwind(AssertUnwindSafe(|| job::work(&runner.parts, held)));
+    let link = runner.link();
+    let worked = catch_unwind(AssertUnwindSafe(|| work_in_its_clone(runner, held)));
     let worked = worked.unwrap_or_else(|_panic| Err(anyhow!("the runner has a bug")));
     let is_settled = match worked {
         Ok(is_settled) => is_settled,
@@ -73,4 +73,14 @@ fn work(runner: &ActiveRunner, held: &HeldJob) {
         link.withdraw_the_claim();
     }
     runner.notify(RunnerEvent::JobEnded);
+}
+
+/// Runs a job with the parts for its repository. Says whether it is settled.
+fn work_in_its_clone(runner: &ActiveRunner, held: &HeldJob) -> Result<bool> {
+    let repo = &held.assignment.repo;
+    let Some(clone) = runner.clones.clone_for(repo) else {
+        log::warn!("{}: given back, since this runner no longer has {}.", held.label(), repo.name);
+        return Ok(false);
+    };
+    job::work(&*clone.parts_for(repo.folder.as_deref())?, held)
 }

@@ -10,6 +10,7 @@ use super::maintenance;
 use super::outages::update_if_unreadable;
 use super::runner::{ActiveRunner, RunnerEvent};
 use super::schedule::{REPEAT_A_MESSAGE_AFTER, Schedule};
+use super::served_repos::ServedRepos;
 use crate::client;
 use crate::model::protocol::HeartbeatReply;
 use crate::model::time::span;
@@ -20,14 +21,17 @@ use crate::runner::link::backoff;
 const PAUSE_WHILE_ACTING_ON_A_REPLY: Duration = Duration::from_millis(200);
 
 /// Sends heartbeats until the board refuses one for good.
-pub(super) fn keep_beating(runner: &Arc<ActiveRunner>) {
+pub(super) fn keep_beating(runner: &Arc<ActiveRunner>, mut repos: ServedRepos) {
     let maintenance = maintenance::start(runner);
     loop {
+        let named: Vec<_> = runner.clones.all().iter().map(|clone| clone.id.clone()).collect();
         let reply = match beat_until_answered(runner) {
             Ok(reply) => reply,
             Err(error) => return runner.notify(RunnerEvent::Fatal(error.into())),
         };
-        if !reply.revoked.is_empty() || runner.parts.harnesses.digest() != reply.harnesses_digest {
+        repos.follow(runner, &named, &reply);
+        let digest = runner.clones.first().harnesses.digest();
+        if !reply.revoked.is_empty() || digest != reply.harnesses_digest {
             thread::sleep(PAUSE_WHILE_ACTING_ON_A_REPLY);
         }
         if maintenance.try_send(reply).is_err() {
@@ -38,7 +42,6 @@ pub(super) fn keep_beating(runner: &Arc<ActiveRunner>) {
 
 /// Repeats a heartbeat for as long as the board is down, and logs the start and end of that.
 fn beat_until_answered(runner: &ActiveRunner) -> client::Result<HeartbeatReply> {
-    let parts = &runner.parts;
     let mut outage_began = None;
     let mut schedule = Schedule::default();
     let note_a_failure = |error: &client::Error, _pause| {
@@ -48,7 +51,7 @@ fn beat_until_answered(runner: &ActiveRunner) -> client::Result<HeartbeatReply> 
         }
         update_if_unreadable(runner, error, &mut schedule);
     };
-    let beat = || parts.link.beat(parts.config.heartbeat_interval.get());
+    let beat = || runner.link().beat(runner.config.heartbeat_interval.get());
     let reply = beat
         .retry(backoff::WHILE_A_LEASE_RUNS)
         .when(client::Error::is_transient)

@@ -22,7 +22,7 @@ pub enum RunnerExit {
 
 /// Acts on events until the runner has drained, and then stops or hands over to a new binary.
 pub fn handle_events(runner: &ActiveRunner, inbox: &Receiver<RunnerEvent>) -> Result<RunnerExit> {
-    let link = &runner.parts.link;
+    let link = runner.link();
     let mut was_interrupted = false;
     let mut new_binary = None;
     let fatal_error = loop {

@@ -9,7 +9,8 @@ use crossbeam_channel::Sender;
 use super::runner::ActiveRunner;
 use super::schedule::Schedule;
 use crate::model::ids::RepoId;
-use crate::model::protocol::HeartbeatReply;
+use crate::model::protocol::{AssignedRepo, HeartbeatReply};
+use crate::runner::clones::ServedClone;
 use crate::runner::job::{self, RunnerParts};
 use crate::runner::trees::TreeTools;
 
@@ -31,48 +32,75 @@ pub(super) fn start(runner: &Arc<ActiveRunner>) -> Sender<HeartbeatReply> {
 }
 
 fn do_maintenance(runner: &ActiveRunner, reply: &HeartbeatReply, schedule: &mut Schedule) {
-    let parts = &runner.parts;
-    for release in &reply.release_held {
-        job::release_tree(parts, release, None);
+    let mut all = Vec::new();
+    for clone in runner.clones.all() {
+        for parts in clone.all_parts() {
+            all.push((repo_of(&parts, &clone, reply), parts));
+        }
     }
-    if let Err(error) = maintain_trees(parts, reply) {
-        log::warn!("{error:#}");
+    for (repo, parts) in &all {
+        let is_served = repo.is_some() || reply.repos.is_none();
+        if let Err(error) = maintain_trees(parts, reply, is_served) {
+            log::warn!("{error:#}");
+        }
     }
-    maintain_harnesses(parts, reply, schedule);
+    let (_, of_its_own_clone) = &all[0];
+    maintain_harnesses(of_its_own_clone, reply, schedule);
     let seconds = |count: u32| Duration::from_secs(count.into());
-    if schedule.is_due("update", seconds(parts.config.auto_update_min_interval.get())) {
+    if schedule.is_due("update", seconds(runner.config.auto_update_min_interval.get())) {
         runner.look_for_an_update();
     }
     if schedule.is_due("orphans", MINUTE) {
-        parts.executor.supervisor.reap_orphans();
+        of_its_own_clone.executor.supervisor.reap_orphans();
     }
-    let beat = seconds(parts.config.heartbeat_interval.get());
-    if schedule.is_due("own commits", beat * BEATS_BETWEEN_LOOKS_AT_THE_BASE)
-        && let Err(error) = look_for_escaped_commits(parts)
-    {
-        log::debug!("Could not look at the base: {error:#}");
-    }
-    let asks_the_remote = schedule.is_due("reverts", beat * BEATS_BETWEEN_LOOKS_AT_THE_BASE);
-    if let Some(repo) = reply.repos.first()
-        && let Err(error) = look_for_reverts(parts, repo.id, asks_the_remote)
-    {
-        log::debug!("Could not look for reverts: {error:#}");
-    }
-    let salvage = &parts.trees.expiring_salvage;
-    if schedule.is_due("salvage", MINUTE * 60)
-        && let Err(error) = salvage.expire(&parts.publisher.repo, reply.log_retention_days)
-    {
-        log::warn!("{error:#}");
+    let beat = seconds(runner.config.heartbeat_interval.get());
+    let asks_the_remote = schedule.is_due("bases", beat * BEATS_BETWEEN_LOOKS_AT_THE_BASE);
+    let salvage_is_due = schedule.is_due("salvage", MINUTE * 60);
+    for (repo, parts) in &all {
+        if asks_the_remote && let Err(error) = look_for_escaped_commits(parts) {
+            log::debug!("Could not look at the base: {error:#}");
+        }
+        if let Some(repo) = repo
+            && let Err(error) = look_for_reverts(parts, *repo, asks_the_remote)
+        {
+            log::debug!("Could not look for reverts: {error:#}");
+        }
+        let salvage = &parts.trees.expiring_salvage;
+        if salvage_is_due
+            && let Err(error) = salvage.expire(&parts.publisher.repo, reply.log_retention_days)
+        {
+            log::warn!("{error:#}");
+        }
     }
 }
 
-fn maintain_trees(parts: &RunnerParts, reply: &HeartbeatReply) -> Result<()> {
+/// The repository that these parts of a clone are for, if the reply names one.
+fn repo_of(parts: &RunnerParts, clone: &ServedClone, reply: &HeartbeatReply) -> Option<RepoId> {
+    let is_theirs = |repo: &&AssignedRepo| {
+        repo.clone.as_ref() == Some(&clone.id)
+            && repo.folder.as_deref().unwrap_or_default() == parts.trees.repository_folder
+    };
+    reply.repos.iter().flatten().find(is_theirs).map(|repo| repo.id)
+}
+
+fn maintain_trees(parts: &RunnerParts, reply: &HeartbeatReply, is_served: bool) -> Result<()> {
+    let held = parts.trees.held();
+    for release in &reply.release_held {
+        if held.iter().any(|tree| tree.card_ref == release.card_ref.as_str()) {
+            job::release_tree(parts, release, None);
+        }
+    }
     if parts.trees.has_a_judging_tree_out() {
         let commands = parts.executor.commands_without_a_job()?;
         let tools = TreeTools { commands: &commands, publisher: &parts.publisher };
         parts.trees.take_back_judging_trees(tools);
     }
-    if parts.trees.prune_and_measure_idle_trees(reply.min_free_disk_mb)? {
+    let has_changed = if is_served {
+        parts.trees.prune_and_measure_idle_trees(reply.min_free_disk_mb)?
+    } else {
+        parts.trees.delete_idle_trees()?
+    };
+    if has_changed {
         parts.link.beat_now();
     }
     Ok(())

@@ -1,10 +1,14 @@
 //! What the runner's threads share, and how they tell the main thread of things.
 
+use std::sync::Arc;
+
 use crossbeam_channel::{Receiver, Sender, unbounded};
 use itertools::Itertools;
 use parking_lot::Mutex;
 
-use crate::runner::job::RunnerParts;
+use crate::runner::clones::CloneList;
+use crate::runner::config::RunnerConfig;
+use crate::runner::link::BoardLink;
 use crate::runner::link::update::{StagedBinary, Updater};
 
 /// How a runner is run.
@@ -16,7 +20,7 @@ pub struct RunnerOptions {
     pub may_update: bool,
     /// The person has been told which agent CLIs are here.
     pub has_named_its_agents: bool,
-    /// It runs set-up and the tests on the base at its start.
+    /// It runs set-up and the tests on the base of each repository.
     pub tries_the_base: bool,
 }
 
@@ -36,7 +40,9 @@ pub enum RunnerEvent {
 
 /// A runner at work, as each of its threads has it.
 pub struct ActiveRunner {
-    pub parts: RunnerParts,
+    pub clones: Arc<CloneList>,
+    /// The settings of its own clone, which hold for the runner as a whole.
+    pub config: RunnerConfig,
     pub options: RunnerOptions,
     pub events: Sender<RunnerEvent>,
     /// `None` when it keeps the binary that it has.
@@ -49,9 +55,13 @@ pub fn events() -> (Sender<RunnerEvent>, Receiver<RunnerEvent>) {
 }
 
 impl ActiveRunner {
+    pub fn link(&self) -> &BoardLink {
+        self.clones.link()
+    }
+
     /// Names the jobs that it would wait for, if there are any.
     pub fn jobs_at_work(&self) -> Option<String> {
-        let mut jobs = self.parts.link.held_jobs();
+        let mut jobs = self.link().held_jobs();
         jobs.retain(|job| job.is_worth_waiting_for());
         if jobs.is_empty() {
             return None;
@@ -62,7 +72,7 @@ impl ActiveRunner {
     /// Fetches the board's binary if it is another, and hands that to the main thread.
     pub fn look_for_an_update(&self) {
         if let Some(updater) = &self.updater
-            && let Some(staged) = updater.lock().look(&self.parts.link.client)
+            && let Some(staged) = updater.lock().look(&self.link().client)
         {
             self.notify(RunnerEvent::Update(staged));
         }

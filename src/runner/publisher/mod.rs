@@ -4,8 +4,8 @@
 pub mod landing;
 mod listing;
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -21,9 +21,12 @@ use crate::repo::{
 use crate::runner::secrets::Masker;
 use crate::runner::supervisor::LOOK_FOR_A_STOP_EVERY;
 
-/// The lock that lets one fetch run at a time, with the last outage that one met, and when. Cards
-/// that start together would otherwise race for the lock of the same ref.
-static FETCHING: Mutex<Option<(Instant, RemoteOutage)>> = Mutex::new(None);
+/// The lock that lets one fetch run at a time in a clone, with the last outage that one met, and
+/// when. Cards that start together would otherwise race for the lock of the same ref.
+type FetchLock = Mutex<Option<(Instant, RemoteOutage)>>;
+
+/// Each clone's lock, by its git folder.
+static FETCHING: Mutex<BTreeMap<PathBuf, Arc<FetchLock>>> = Mutex::new(BTreeMap::new());
 
 /// Fetches, pushes and signs for one clone and its base.
 #[derive(Clone)]
@@ -301,9 +304,10 @@ impl Publisher {
     /// answer too, so that a silent remote is not waited out once for each job in the line.
     fn one_at_a_time<T>(&self, fetch: impl FnOnce() -> Result<T>) -> Result<T> {
         let asked_at = Instant::now();
+        let fetching = Arc::clone(FETCHING.lock().entry(self.repo.common_dir.clone()).or_default());
         let mut last_outage = loop {
             self.launcher.check()?;
-            if let Some(lock) = FETCHING.try_lock_for(LOOK_FOR_A_STOP_EVERY) {
+            if let Some(lock) = fetching.try_lock_for(LOOK_FOR_A_STOP_EVERY) {
                 break lock;
             }
         };

@@ -21,7 +21,7 @@ pub struct AllowConfig {
 }
 
 /// The paths of an [`AllowConfig`], as they were found when the runner started.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct AllowedPaths {
     pub read: Vec<AllowedPath>,
     pub write: Vec<AllowedPath>,
@@ -29,6 +29,7 @@ pub(super) struct AllowedPaths {
 }
 
 /// One path of an [`AllowConfig`].
+#[derive(Clone)]
 pub(super) struct AllowedPath {
     /// As it was written, with its variables filled in.
     pub given: PathBuf,
@@ -57,6 +58,16 @@ impl AllowConfig {
 impl AllowedPaths {
     pub fn all(&self) -> impl Iterator<Item = &AllowedPath> {
         self.read.iter().chain(&self.write).chain(&self.sockets)
+    }
+
+    /// Takes out those that lie in another clone, and returns them as they were written.
+    pub fn remove_other_clones(&mut self, layout: &SandboxLayout) -> Vec<PathBuf> {
+        let mut removed = Vec::new();
+        for paths in [&mut self.read, &mut self.write, &mut self.sockets] {
+            let others = paths.extract_if(.., |path| layout.is_in_another_clone(&path.canonical));
+            removed.extend(others.map(|path| path.given));
+        }
+        removed
     }
 
     /// Whether a canonical path is one of these, or below one.

@@ -54,6 +54,7 @@ pub struct SandboxFolders {
 }
 
 /// Where the person's files and Relay's own are. Each path is canonical.
+#[derive(Clone)]
 pub struct SandboxLayout {
     pub real_home: Option<PathBuf>,
     /// The real home as `$HOME` spells it, which may be through a link.
@@ -64,6 +65,8 @@ pub struct SandboxLayout {
     cache: PathBuf,
     /// Relay's own files, which only a command's [`ExtraAccess`](super::Access) can reach.
     pub hidden: Vec<PathBuf>,
+    /// The folders of the runner's other clones, which no `allow` exposes either.
+    pub other_clones: Vec<PathBuf>,
     /// What no default gives away, though the owner may allow it.
     private: Vec<PathBuf>,
 }
@@ -80,6 +83,7 @@ impl SandboxLayout {
             homes: resolve(&folders.homes),
             cache: resolve(&folders.cache),
             hidden: folders.hidden.iter().map(|path| resolve(path)).collect(),
+            other_clones: Vec::new(),
             private: system_paths::secrets(),
         };
         layout.hidden.push(layout.homes.clone());
@@ -98,6 +102,28 @@ impl SandboxLayout {
         layout.private.extend([layout.checkout.clone(), layout.cache.clone()]);
         layout.private.extend(layout.hidden.clone());
         Ok(layout)
+    }
+
+    /// Keeps commands from these folders of other clones.
+    pub fn hide_other_clones(&mut self, mut folders: Vec<PathBuf>) {
+        folders.retain(|folder| !self.hidden.contains(folder));
+        self.private.extend_from_slice(&folders);
+        self.other_clones = folders;
+    }
+
+    /// Whether a canonical path is another clone's. Of two nested checkouts, the inner one has it.
+    pub fn is_in_another_clone(&self, path: &Path) -> bool {
+        let is_own =
+            |other: &Path| path.starts_with(&self.checkout) && self.checkout.starts_with(other);
+        self.other_clones.iter().any(|other| path.starts_with(other) && !is_own(other))
+    }
+
+    /// What no flag can allow.
+    pub fn never_allowed(&self) -> Vec<PathBuf> {
+        let mut folders = self.hidden.clone();
+        let others = self.other_clones.iter().filter(|other| !self.checkout.starts_with(other));
+        folders.extend(others.cloned());
+        folders
     }
 
     pub fn home(&self, home: HomeKind) -> PathBuf {
@@ -135,12 +161,14 @@ impl SandboxLayout {
         without(path, &self.private)
     }
 
-    /// Whether a canonical path is among the checkout's files or Relay's, and so is no toolchain.
+    /// Whether a canonical path is among the checkouts' files or Relay's, and so is no toolchain.
     pub fn is_off_limits(&self, path: &Path) -> bool {
         // A checkout that is the home, or holds it, has the toolchains in it too.
         let holds_the_home =
             self.real_home.as_ref().is_some_and(|home| home.starts_with(&self.checkout));
-        is_within(path, &self.hidden) || (path.starts_with(&self.checkout) && !holds_the_home)
+        is_within(path, &self.hidden)
+            || self.is_in_another_clone(path)
+            || (path.starts_with(&self.checkout) && !holds_the_home)
     }
 }
 

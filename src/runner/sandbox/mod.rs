@@ -13,6 +13,7 @@ mod layout;
 #[cfg(target_os = "linux")]
 pub(super) mod linux;
 pub(super) mod os_text;
+mod other_clones;
 mod paths;
 mod policy;
 mod programs;
@@ -43,6 +44,7 @@ pub use self::layout::SandboxFolders;
 use self::layout::SandboxLayout;
 #[cfg(target_os = "linux")]
 pub(super) use self::linux as backend;
+pub use self::other_clones::ServedFolders;
 pub(super) use self::paths::outermost;
 use self::policy::Mount;
 pub use self::policy::{ExtraAccess, Policy, Serving};
@@ -57,10 +59,11 @@ pub use self::variables::Variables;
 use crate::client::home::create_private_folder;
 use crate::model::protocol::{SandboxState, SandboxStatus};
 
-/// The sandbox of one repository on this machine.
+/// The sandbox of one clone on this machine.
 pub struct Sandbox {
     state: SandboxState,
     rules: SandboxRules,
+    served: ServedFolders,
     id: String,
 }
 
@@ -71,6 +74,7 @@ pub struct SandboxConfig {
     /// The variables whose URLs keep their credentials.
     pub pass_env: Vec<String>,
     pub folders: SandboxFolders,
+    pub served: ServedFolders,
     /// A short name for this runner, with which its temporary folders begin.
     pub id: String,
 }
@@ -79,6 +83,7 @@ impl Sandbox {
     /// Makes a sandbox that is off, or else counts as broken until it has been tried.
     pub(super) fn untried(config: SandboxConfig) -> Result<Sandbox> {
         let layout = SandboxLayout::new(&config.folders)?;
+        config.served.add(&layout.checkout, &layout.hidden);
         let mut allowed = AllowedPaths::default();
         let mut status = SandboxStatus::Off;
         if config.confine {
@@ -89,7 +94,7 @@ impl Sandbox {
             SandboxState { status, problem: None, gaps: Vec::new(), allowed: allowed.describe() };
         let features = KernelFeatures::default();
         let rules = SandboxRules { layout, allowed, features, pass_env: config.pass_env };
-        Ok(Sandbox { state, rules, id: config.id })
+        Ok(Sandbox { state, rules, served: config.served, id: config.id })
     }
 
     /// Makes a folder that no policy allows, in which to try the sandbox.
@@ -187,12 +192,35 @@ impl Sandbox {
     ) -> Result<JobSandbox> {
         self.make_the_cache(home);
         match self.state.status {
-            SandboxStatus::On => JobSandbox::new(&self.rules, home, temporary, variables),
+            SandboxStatus::On => {
+                let (rules, _) = self.rules_without_other_clones();
+                JobSandbox::new(&rules, home, temporary, variables)
+            }
             SandboxStatus::Off => {
                 Ok(JobSandbox::unconfined(&self.cache(home), temporary, variables))
             }
             SandboxStatus::Broken => bail!("{} {}", self.state.describe(), SandboxState::REMEDY),
         }
+    }
+
+    /// The paths that its owner has allowed in vain, since they lie in the runner's other clones.
+    pub fn allowed_in_other_clones(&self) -> Vec<PathBuf> {
+        let (_, refused) = self.rules_without_other_clones();
+        refused
+    }
+
+    /// A folder of another of the runner's clones that lies in this canonical path, if there is one.
+    pub fn other_clone_in(&self, path: &Path) -> Option<PathBuf> {
+        let others = self.served.apart_from(&self.rules.layout.checkout);
+        others.into_iter().find(|other| other.starts_with(path))
+    }
+
+    /// The rules with the clones that the runner has now, and the allowed paths that are left out.
+    fn rules_without_other_clones(&self) -> (SandboxRules, Vec<PathBuf>) {
+        let mut rules = self.rules.clone();
+        rules.layout.hide_other_clones(self.served.apart_from(&rules.layout.checkout));
+        let refused = rules.allowed.remove_other_clones(&rules.layout);
+        (rules, refused)
     }
 
     /// Makes a home's cache. Only the commands that use it need it, so a failure stops nothing.

@@ -11,6 +11,7 @@ use super::policy::Policy;
 use super::{Variables, programs, sockets, system_paths, variables};
 
 /// What the policies of all of a runner's jobs are made from.
+#[derive(Clone)]
 pub struct SandboxRules {
     pub layout: SandboxLayout,
     pub allowed: AllowedPaths,
@@ -40,7 +41,9 @@ impl SandboxRules {
         sockets.extend(self.without_hidden(&self.allowed.sockets));
 
         let mut list = existing(system_paths::LISTABLE);
-        list.retain(|folder| !self.layout.checkout.starts_with(folder));
+        for clone in self.layout.other_clones.iter().chain([&self.layout.checkout]) {
+            list.retain(|folder| !clone.starts_with(folder));
+        }
 
         let has_guard = self.features.has_guard;
         Policy { read, write, sockets, list, mounts: Vec::new(), has_guard, serving: None }
@@ -77,6 +80,7 @@ impl SandboxRules {
     }
 
     fn without_hidden(&self, paths: &[AllowedPath]) -> Vec<PathBuf> {
-        paths.iter().flat_map(|path| without(&path.canonical, &self.layout.hidden)).collect()
+        let hidden = [&self.layout.hidden[..], &self.layout.other_clones].concat();
+        paths.iter().flat_map(|path| without(&path.canonical, &hidden)).collect()
     }
 }

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::clone::folder_of;
 use crate::client::home;
 use crate::repo::Repo;
+use crate::runner::clones::folder_of;
 use crate::runner::config::RunnerConfig;
 use crate::runner::link::Outbox;
 use crate::runner::trees::Trees;
@@ -26,7 +26,8 @@ pub fn left_on_disk(repo: &Repo, config: &RunnerConfig) -> Result<LeftOnDisk> {
     let data_home = home::data()?;
     let Some(clone_id) = repo.existing_id() else { return Ok(found) };
     let trees_parent = config.trees_parent(repo, &data_home);
-    // There is a folder for each board that the clone has worked for.
+    // There is a folder for each board that the clone has worked for, and for each of its folders
+    // that was a repository there.
     for (clone_and_board, state) in entries(&folder_of(&data_home, &clone_id))? {
         if !state.is_dir() {
             continue;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::{TreeTools, Trees, python};
 use crate::model::text;
@@ -41,6 +41,13 @@ impl Trees {
 
     fn copy_in(&self, tree_name: &str, name: &str, tools: TreeTools) -> Result<()> {
         let source = self.repo.root.join(name).canonicalize()?;
+        if let Some(other) = tools.commands.executor.sandbox.other_clone_in(&source) {
+            bail!(
+                "{name} cannot be copied into worktrees, since {} is another repository's. Copy \
+                 only the files that are needed.",
+                other.display()
+            );
+        }
         let tree = self.job_tree(tree_name, tools, std::slice::from_ref(&source))?;
         let slash = if source.is_dir() { "/" } else { "" };
         ensure!(

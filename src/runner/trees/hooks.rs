@@ -41,10 +41,18 @@ impl TreeHooks {
     }
 
     /// The shell line that makes a tree ready: the `prepare` hook, or else the board's command.
-    pub fn setup_line(&self, setup_command: Option<&str>) -> Result<Option<String>> {
+    ///
+    /// The line starts in `folder`. The hook is the whole clone's, so it runs at the top of the tree.
+    pub fn setup_line(&self, setup_command: Option<&str>, folder: &str) -> Result<Option<String>> {
         let Some(hook) = self.prepare()? else { return Ok(setup_command.map(str::to_owned)) };
-        let command = shlex::try_quote(setup_command.unwrap_or_default())?;
-        Ok(Some(format!("RELAY_SETUP_COMMAND={command} {}", with_arguments(&hook)?)))
+        let mut command = setup_command.unwrap_or_default().to_owned();
+        let mut to_the_top = "";
+        if !folder.is_empty() {
+            command.insert_str(0, r#"cd "$RELAY_WORKTREE/$RELAY_FOLDER" || exit; "#);
+            to_the_top = r#"cd "$RELAY_WORKTREE" && "#;
+        }
+        let command = shlex::try_quote(&command)?;
+        Ok(Some(format!("{to_the_top}RELAY_SETUP_COMMAND={command} {}", with_arguments(&hook)?)))
     }
 
     /// What a hook may read of the checkout: the hooks, and the files beside the usual ones.

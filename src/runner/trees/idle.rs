@@ -90,6 +90,19 @@ impl Trees {
         Ok(has_changed)
     }
 
+    /// Deletes all idle trees, as when no card will come for them. Says whether there were any.
+    pub fn delete_idle_trees(&self) -> Result<bool> {
+        let mut has_changed = false;
+        for (name, _) in self.idle_records() {
+            let Some(_lock) = self.registry.try_lock(&name) else { continue };
+            if self.registry.record(&name).is_some_and(|record| record.is_idle()) {
+                self.discard(&name)?;
+                has_changed = true;
+            }
+        }
+        Ok(has_changed)
+    }
+
     /// Records an idle tree's size. Says whether it stayed idle for long enough to be measured.
     fn measure(&self, name: &str, before: &TreeRecord) -> Result<bool> {
         let bytes = bytes_in(&self.folder.join(name));

@@ -70,12 +70,17 @@ impl Trees {
             let path = word.trim_start_matches("./").trim_end_matches('.');
             let is_plain =
                 Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
-            if is_plain
-                && path.len() <= NAME_BYTES_MAX
-                && !judging.join(path).exists()
-                && files.metadata(path)?.is_some_and(|metadata| metadata.is_file())
-            {
-                missed.push(path.to_owned());
+            if !is_plain || path.len() > NAME_BYTES_MAX {
+                continue;
+            }
+            // Tests name a file from the top, or from the folder in which they run.
+            for path in [Path::new(&self.repository_folder).join(path), path.into()] {
+                if !judging.join(&path).exists()
+                    && files.metadata(&path)?.is_some_and(|metadata| metadata.is_file())
+                {
+                    missed.push(path.to_string_lossy().into_owned());
+                    break;
+                }
             }
         }
         self.notes.edit(&work.layout.owner, |notes| notes.missed_by_tests.extend(missed))

@@ -73,8 +73,8 @@ impl SetUpInputs {
         Ok((done, true))
     }
 
-    /// Whether any of these changes could alter what the set-up line does.
-    pub fn are_among(&self, changes: &[ChangedPath], line: &str) -> bool {
+    /// Whether any of these changes could alter what the set-up line does, which runs in `folder`.
+    pub fn are_among(&self, changes: &[ChangedPath], line: &str, folder: &str) -> bool {
         let opened = self.opened.lock();
         let was_opened = |path: &Path| opened.contains(&*path.to_string_lossy());
         changes.iter().any(|change| {
@@ -86,9 +86,10 @@ impl SetUpInputs {
             if !change.is_added_or_removed {
                 return !change.is_a_folder && was_opened(path);
             }
+            let as_the_line_names_it = path.strip_prefix(folder).unwrap_or(path);
             was_opened(path)
                 || path.parent().is_some_and(was_opened)
-                || line.contains(&*path.to_string_lossy())
+                || line.contains(&*as_the_line_names_it.to_string_lossy())
         })
     }
 }

@@ -71,18 +71,23 @@ use crate::runner::sandbox::{ExtraAccess, HomeKind};
 /// connections.
 pub const PORTS: std::ops::Range<u32> = 20_000..32_000;
 const PORTS_PER_RUNNER: u32 = 200;
+const PORT_BLOCKS: u32 = (PORTS.end - PORTS.start) / PORTS_PER_RUNNER;
 const PORTS_PER_SLOT: u32 = 10;
 
-/// All the trees that a runner has for one clone and one board.
+/// All the trees that a runner has for one repository of one board.
 pub struct Trees {
     pub folder: PathBuf,
+    /// The path from the top of a tree to the repository. It is empty for a whole clone.
+    pub repository_folder: String,
+    /// Which of the blocks of [`PORTS`] its trees' ports are in.
+    pub port_block: u32,
     pub hooks: TreeHooks,
     pub own_commits: OwnCommits,
     pub revert_watch: RevertWatch,
     pub expiring_salvage: ExpiringSalvage,
     pub notes: CardNotesStore,
     repo: Repo,
-    /// Names this clone and board together.
+    /// Names this clone, its folder and the board together.
     clone_and_board: String,
     /// Ignored paths that each new tree is given from the checkout.
     copy: Vec<String>,
@@ -114,6 +119,7 @@ impl Trees {
     /// `parent` holds a folder of trees for each clone and board. `state` is the runner's own.
     pub fn open(
         repo: &Repo,
+        repository_folder: &str,
         config: &RunnerConfig,
         parent: &Path,
         clone_and_board: &str,
@@ -126,8 +132,12 @@ impl Trees {
             "worktree_dir is inside the checkout, where tools would find its files. Choose a \
              folder outside."
         );
+        // Runners on one machine mostly start from different ports.
+        let port_block = u32::from_str_radix(clone_and_board, 16).unwrap_or_default() % PORT_BLOCKS;
         Ok(Trees {
             folder,
+            repository_folder: repository_folder.to_owned(),
+            port_block,
             hooks: TreeHooks::of(config, &repo.root),
             own_commits: OwnCommits::in_folder(state),
             revert_watch: RevertWatch::in_folder(state),
@@ -144,6 +154,12 @@ impl Trees {
             large_outputs: LargeOutputs::in_folder(state),
             unstored: Mutex::default(),
         })
+    }
+
+    /// Moves on to the next block of ports that is not among these, if there is one.
+    pub fn avoid_port_blocks(&mut self, taken: &[u32]) {
+        let mut blocks = (0..PORT_BLOCKS).map(|step| (self.port_block + step) % PORT_BLOCKS);
+        self.port_block = blocks.find(|block| !taken.contains(block)).unwrap_or(self.port_block);
     }
 
     /// The names of the trees that a runner with this state folder knows of.
@@ -184,6 +200,7 @@ impl Trees {
             ("RELAY_BRANCH", branch.into()),
             ("RELAY_BASE", tools.publisher.base.to_string().into()),
             ("RELAY_WORKTREE", layout.tree.clone().into()),
+            ("RELAY_FOLDER", self.repository_folder.clone().into()),
             ("RELAY_SLOT", slot.to_string().into()),
             ("RELAY_PORT", port.to_string().into()),
         ]);
@@ -213,13 +230,10 @@ impl Trees {
         ExtraAccess { read, write: vec![layout.tree.clone(), layout.git_common_dir()] }
     }
 
-    /// A tree's number, and the first of its ports. Runners on one machine mostly start from
-    /// different ports.
+    /// A tree's number, and the first of its ports.
     fn slot_and_port(&self, name: &str) -> (u32, u32) {
         let slot = self.registry.record(name).unwrap_or_default().slot;
-        let number = u32::from_str_radix(&self.clone_and_board, 16).unwrap_or_default();
-        let block = number % (PORTS.len() as u32 / PORTS_PER_RUNNER);
-        (slot, PORTS.start + block * PORTS_PER_RUNNER + slot * PORTS_PER_SLOT)
+        (slot, PORTS.start + self.port_block * PORTS_PER_RUNNER + slot * PORTS_PER_SLOT)
     }
 
     fn layout(&self, name: &str) -> TreeLayout {
@@ -231,6 +245,7 @@ impl Trees {
             name: format!("relay-{}-{name}", self.clone_and_board),
             tree: self.folder.join(name),
             private: self.folder.join(".private").join(name),
+            repository_folder: self.repository_folder.clone(),
         }
     }
 

@@ -48,7 +48,7 @@ impl Trees {
         let name = &tree.layout.key;
         let record = self.registry.record(name).unwrap_or_default();
         let commit = tree.inside.head()?;
-        let Some(line) = self.hooks.setup_line(set_up.command)? else {
+        let Some(line) = self.setup_line(set_up.command)? else {
             if set_up.is_unused && record.install.is_some() {
                 self.reset_install(tree, &self.repo.tracked_paths(&commit)?, tools, log)?;
             }
@@ -91,6 +91,11 @@ impl Trees {
         Ok(Some(SetUpFailure { ran, line, is_a_hook: self.hooks.prepare()?.is_some() }))
     }
 
+    /// The shell line that makes a tree ready, given the repository's set-up command.
+    pub fn setup_line(&self, command: Option<&str>) -> Result<Option<String>> {
+        self.hooks.setup_line(command, &self.repository_folder)
+    }
+
     /// The home with which a tree was last set up.
     pub fn home_of(&self, name: &str) -> HomeKind {
         match self.registry.record(name).and_then(|record| record.install) {
@@ -102,12 +107,13 @@ impl Trees {
     /// Whether set-up installs from anything that differs between two commits.
     pub fn inputs_differ(&self, older: &CommitId, newer: &CommitId, line: &str) -> Result<bool> {
         let changes = self.repo.changed_paths(older, newer)?;
-        Ok(changes.is_none_or(|changes| self.inputs.are_among(&changes, line)))
+        let folder = &self.repository_folder;
+        Ok(changes.is_none_or(|changes| self.inputs.are_among(&changes, line, folder)))
     }
 
     /// A digest of all that shapes a tree besides its commit.
     pub fn digest_of_set_up(&self, command: Option<&str>, tools: TreeTools) -> Result<String> {
-        let line = self.hooks.setup_line(command)?.unwrap_or_default();
+        let line = self.setup_line(command)?.unwrap_or_default();
         let recipe = self.recipe(&line, HomeKind::Judging, tools)?;
         Ok(text::digest(recipe + &self.digest_of_copies()?))
     }

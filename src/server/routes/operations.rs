@@ -46,8 +46,7 @@ fn add_watching(routes: &mut Routes) {
     routes.add(endpoints::GET_VERSION, |_, _, _, _| Ok(BuildInfo::of_this_build()));
     routes.add(endpoints::CHECK_LIVENESS, |_, _, _, _| Ok(BuildInfo::of_this_build()));
     routes.add(endpoints::GET_TIME, |call, _, _, _| Ok(call.board.now()));
-    routes
-        .add(endpoints::GET_HEALTH, |call, _, query, _| call.board.health(call.caller, query.deep));
+    routes.add(endpoints::GET_HEALTH, |call, _, query, _| call.board.health(call.caller, &query));
     routes.add(endpoints::GET_PROMETHEUS_METRICS, |call, _, _, _| {
         let vitals = call.read(|tx| tx.vitals())?;
         Ok(metrics::as_text(&vitals).expect("the names are valid"))

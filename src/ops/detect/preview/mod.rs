@@ -42,18 +42,22 @@ pub fn detect(top: &CommitFolder, depth_max: usize) -> Option<AppCommand> {
         .dedup()
         .map(|folder| top.child(folder))
         .collect();
-    let top = std::slice::from_ref(top);
-    first_of(&APPS, top)
-        .or_else(|| first_of(&[node::detect], &below))
-        .or_else(|| first_of(&APPS, &below))
-        .or_else(|| first_of(&SITES, top))
+    let only_the_top = std::slice::from_ref(top);
+    first_of(top, &APPS, only_the_top)
+        .or_else(|| first_of(top, &[node::detect], &below))
+        .or_else(|| first_of(top, &APPS, &below))
+        .or_else(|| first_of(top, &SITES, only_the_top))
 }
 
-fn first_of(detectors: &[Detector], folders: &[CommitFolder]) -> Option<AppCommand> {
+fn first_of(
+    top: &CommitFolder,
+    detectors: &[Detector],
+    folders: &[CommitFolder],
+) -> Option<AppCommand> {
     for (folder, detect) in folders.iter().cartesian_product(detectors) {
         match detect(folder) {
             Ok(Some(command)) => {
-                return Some(AppCommand { folder: folder.path().to_owned(), command });
+                return Some(AppCommand { folder: top.path_to(folder), command });
             }
             Ok(None) => {}
             // The search for tests has told the person of a manifest that cannot be read.

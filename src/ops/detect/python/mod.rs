@@ -12,6 +12,7 @@ pub use self::project::is_manifest;
 use self::test_command::{is_a_test, test_command};
 use super::commands::ProjectCommands;
 use super::folder::CommitFolder;
+use super::outer_project::OuterProject;
 use super::shell;
 
 /// Activating it also puts the project's own programs on `PATH`, for tests that run them.
@@ -40,6 +41,16 @@ pub fn detect(folder: &CommitFolder) -> Result<ProjectCommands> {
         setup: shell::all_of(install.steps),
         verify: shell::all_of(verify_steps),
         members: members.into_iter().map(|(path, _)| path.to_owned()).collect(),
+        ..ProjectCommands::default()
+    })
+}
+
+/// The commands of a uv workspace's member. It gets a link to the workspace's `.venv`.
+pub fn detect_member(workspace: &OuterProject) -> Result<ProjectCommands> {
+    let tests = test_command(&PythonProject::read(&workspace.inner)?)?;
+    Ok(ProjectCommands {
+        setup: Some(format!("ln -sfn {}/.venv .venv", workspace.way_up())),
+        verify: tests.map(|tests| format!("{ACTIVATE} && {tests}")),
         ..ProjectCommands::default()
     })
 }

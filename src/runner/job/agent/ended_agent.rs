@@ -46,7 +46,7 @@ impl EndedAgent<'_> {
             ));
         }
         let last_message = text::tail(transcript.last_message.trim(), LAST_MESSAGE_BYTES);
-        let refusal = self.confinement.explain(&self.launcher.layout.tree, last_message)?;
+        let refusal = self.confinement.explain(&self.launcher.agents_folder(), last_message)?;
         Some(format!("{key} could not run. {refusal}\n\n{last_message}"))
     }
 
@@ -92,7 +92,7 @@ impl EndedAgent<'_> {
     fn advice_on(&self, refusal: ServiceRefusal) -> String {
         let parts = self.launcher.parts;
         let key = &self.harness.key;
-        let runner = &parts.link.info.name;
+        let runner = parts.link.info().name;
         match refusal {
             ServiceRefusal::Auth => {
                 let mut advice = format!("{key} is not signed in on {runner}. Sign it in there");

@@ -58,7 +58,8 @@ pub fn run(attempt: &mut RunningAttempt) -> Result<(NodeResult, CommandEnding)> 
             finds.agents.join(" or ")
         );
     }
-    let prompt = harnesses::node_prompt(job, |name| launcher.placeholder(name));
+    let folder = &launcher.layout.repository_folder;
+    let prompt = harnesses::node_prompt(job, folder, |name| launcher.placeholder(name));
     let resume = harness.resume_command.as_ref();
     let (ending, transcript) =
         agent.begin_or_resume(&harness.command, resume, &prompt, context, report)?;
@@ -90,7 +91,8 @@ pub fn talk(
     let begin = read_only.unwrap_or(&harness.command);
     let resume = read_only.or(harness.resume_command.as_ref());
     let is_resumed = resume.is_some() && launcher.session_to_resume()?.is_some();
-    let prompt = harnesses::talk_prompt(&launcher.job.run, &launcher.job.vars, is_resumed);
+    let prompt =
+        harnesses::talk_prompt(launcher.job, &launcher.layout.repository_folder, is_resumed);
     let (ending, transcript) = agent.begin_or_resume(begin, resume, &prompt, context, report)?;
     drop(home);
     agent.settle_usage(&transcript);

@@ -104,7 +104,8 @@ impl PreviewApp<'_> {
         let tree = &commands.layout.tree;
         let confinement = commands.confine(HOME)?;
         let argv = vec!["/bin/sh".into(), "-c".into(), self.command.into()];
-        let mut launch = executor.wrapped(&confinement, &commands.layout, argv, self.time_limit);
+        let mut launch = commands.launch(&confinement, argv, self.time_limit)?;
+        let directory = launch.directory.clone();
         // Many watchers stop at the end of their input.
         let (input, _kept_open) = std::io::pipe()?;
         launch.input = Some(File::from(OwnedFd::from(input)));
@@ -130,7 +131,7 @@ impl PreviewApp<'_> {
         let ending = startup.watch_during(own_ports, on_answer, || {
             executor.supervisor.run(launch, control, options, &mut listener)
         })?;
-        let refusal = confinement.explain(tree, &listener.end_of_the_output());
+        let refusal = confinement.explain(&directory, &listener.end_of_the_output());
         self.explain_the_end(ending, startup.finish(), serving.port, refusal)
     }
 

@@ -10,13 +10,16 @@ use super::missing::missing_requirement;
 use super::ready_tree::TestTree;
 use super::{BaseResults, RunPolicy, SuiteRuns, repeat};
 use crate::model::api::endpoints;
+use crate::model::api::queries::RepoQuery;
 use crate::model::ids::CommitId;
-use crate::model::protocol::{BaseTrial, BoardCommands, TrialStatus};
+use crate::model::protocol::{AssignedRepo, BaseTrial, BoardCommands, TrialStatus};
 use crate::model::text;
 use crate::model::time::span;
+use crate::repo::BaseBranch;
 use crate::runner::commands::CommandResult;
 use crate::runner::job::{RunnerParts, script};
 use crate::runner::link::JobLog;
+use crate::runner::publisher::Publisher;
 use crate::runner::sandbox::HomeKind;
 use crate::runner::secrets;
 use crate::runner::trees::{CommitToJudge, JudgingTree, SetUpFailure, TreeTools};
@@ -25,10 +28,13 @@ const TIME_MAX: Duration = Duration::from_secs(2 * 60 * 60);
 const PROGRESS_EVERY: Duration = Duration::from_secs(15);
 const LINE_CHARS_MAX: usize = 160;
 
-/// The board's commands, and the commit that they are tried on.
+/// A repository's commands, and the commit that they are tried on.
 pub struct TrialInput {
     pub commands: BoardCommands,
     pub commit: CommitId,
+    /// What is being tried, such as `origin/main at 1a2b3c4`.
+    pub subject: String,
+    base: BaseBranch,
 }
 
 /// How a trial ended.
@@ -48,26 +54,45 @@ struct RunningBaseTrial<'a> {
 }
 
 impl TrialInput {
-    /// Asks the board for its commands. The commit is the last that was fetched.
-    pub fn now(parts: &RunnerParts) -> Result<TrialInput> {
-        let commands = parts.link.client.call(endpoints::GET_COMMANDS)?;
-        let commit = parts.publisher.base.commit(&parts.publisher.repo)?;
-        Ok(TrialInput { commands, commit })
+    /// Asks the board for a repository's commands. The commit is the last that was fetched.
+    ///
+    /// What is said of the trial names the repository if that `is_one_of_several`.
+    pub fn now(
+        parts: &RunnerParts,
+        repo: &AssignedRepo,
+        is_one_of_several: bool,
+    ) -> Result<TrialInput> {
+        let query = RepoQuery { repo: Some(repo.name.clone()) };
+        let commands = parts.link.client.call(endpoints::GET_COMMANDS.query(&query))?;
+        let base = publisher_for(parts, repo).base;
+        let commit = base.commit(&parts.publisher.repo)?;
+        let mut subject = format!("{base} at {}", commit.short());
+        if is_one_of_several {
+            subject.insert_str(0, &format!("{}'s ", repo.name));
+        }
+        Ok(TrialInput { commands, commit, subject, base })
     }
+}
+
+/// The publisher for a repository's usual base: the one that a person has named, or the clone's own.
+pub fn publisher_for(parts: &RunnerParts, repo: &AssignedRepo) -> Publisher {
+    let own = &parts.publisher;
+    let base = repo.base.as_ref().map_or(own.base.clone(), |branch| own.base.sibling(branch));
+    Publisher::new(own.repo.clone(), base)
 }
 
 /// Runs the commands. Says what it is doing every so often, if it is to `show_progress`.
 pub fn run(parts: &RunnerParts, input: &TrialInput, show_progress: bool) -> Result<TrialResult> {
-    with_tools(parts, "base.log", |tools, log, log_file| {
+    with_tools(parts, input, "base.log", |tools, log, log_file| {
         let mut trial = RunningBaseTrial { parts, input, tools, log, log_file };
-        if show_progress { showing_progress(log_file, || trial.run()) } else { trial.run() }
+        if show_progress { showing_progress(input, log_file, || trial.run()) } else { trial.run() }
     })
 }
 
 /// Sets up a work tree for the first card, unless a card has come first.
 pub fn warm_a_work_tree(parts: &RunnerParts, input: &TrialInput) -> Result<()> {
     let setup_command = input.commands.setup_command.as_deref();
-    with_tools(parts, "warm-up.log", |tools, mut log, _| {
+    with_tools(parts, input, "warm-up.log", |tools, mut log, _| {
         parts.trees.warm_a_work_tree(&input.commit, setup_command, tools, &mut log)
     })
 }
@@ -75,23 +100,26 @@ pub fn warm_a_work_tree(parts: &RunnerParts, input: &TrialInput) -> Result<()> {
 /// Does work that belongs to no job, with a log of this name in the runner's folder.
 fn with_tools<T>(
     parts: &RunnerParts,
+    input: &TrialInput,
     log_name: &str,
     work: impl FnOnce(TreeTools, JobLog, &Path) -> Result<T>,
 ) -> Result<T> {
-    parts.without_a_job(|tools| {
-        let tokens = [parts.link.client.key()];
-        let masker = secrets::masker_for_clone(&tools.publisher.repo, &parts.config.copy, &tokens)?;
-        let log_file = parts.state.join(log_name);
-        let log = JobLog::in_file(&log_file, masker)?;
-        work(tools, log, &log_file)
-    })
+    let commands = parts.executor.commands_without_a_job()?;
+    let publisher = Publisher::new(parts.publisher.repo.clone(), input.base.clone());
+    let publisher = publisher.through(commands.outside());
+    let tokens = [parts.link.client.key()];
+    let masker = secrets::masker_for_clone(&publisher.repo, &parts.config.copy, &tokens)?;
+    let log_file = parts.state.join(log_name);
+    let log = JobLog::in_file(&log_file, masker)?;
+    work(TreeTools { commands: &commands, publisher: &publisher }, log, &log_file)
 }
 
-fn showing_progress<T>(log_file: &Path, work: impl FnOnce() -> T) -> T {
+fn showing_progress<T>(input: &TrialInput, log_file: &Path, work: impl FnOnce() -> T) -> T {
     let began = Instant::now();
     let show = || {
         let output = std::fs::read_to_string(log_file).unwrap_or_else(|error| error.to_string());
-        log::info!("Trying the base, for {}: {}", span(began.elapsed()), last_line(&output));
+        let time = span(began.elapsed());
+        log::info!("Trying {}, for {time}: {}", input.subject, last_line(&output));
     };
     repeat::repeat_during(PROGRESS_EVERY, show, work)
 }
@@ -138,7 +166,7 @@ impl<'a> RunningBaseTrial<'a> {
                 format!("Set-up works on {}, and there is no test command.", self.subject());
             return Ok(TrialResult::new(TrialStatus::Green, detail, None));
         };
-        let script = self_contained(line, parts);
+        let script = self_contained(line, &input.base);
         let ran = tree.run(None, policy, &mut self.log, &|commands, log| {
             commands.run_line(HomeKind::Judging, &script, TIME_MAX, log)
         })?;
@@ -193,9 +221,8 @@ impl<'a> RunningBaseTrial<'a> {
         format!("{words} All of its output is in {}.", self.log_file.display())
     }
 
-    /// What is being tried, such as `origin/main at 1a2b3c4`.
-    fn subject(&self) -> String {
-        format!("{} at {}", self.parts.publisher.base, self.input.commit.short())
+    fn subject(&self) -> &str {
+        &self.input.subject
     }
 }
 
@@ -206,9 +233,9 @@ impl TrialResult {
 }
 
 /// A test command with its placeholders filled in as far as they can be without a card.
-fn self_contained(line: &str, parts: &RunnerParts) -> String {
+fn self_contained(line: &str, base: &BaseBranch) -> String {
     let script = script::script(line, |name| match name {
-        "base" => Some(parts.publisher.base.to_string()),
+        "base" => Some(base.to_string()),
         "relay" => Some("relay".to_owned()),
         _ => None,
     });

@@ -106,7 +106,8 @@ impl RunningExperiments<'_> {
             Experiment::NewTestsFailWithoutChange => (&self.work.base_sha, self.commit),
         };
         let verify_command = &self.job.run;
-        let project = ProjectFiles::new(self.work.test_paths.as_deref(), Some(verify_command));
+        let project = ProjectFiles::new(self.work.test_paths.as_deref(), Some(verify_command))
+            .in_folder(&self.tester.parts.trees.repository_folder);
         let source_of = |path: &str| match project.role_of(path) {
             FileRole::Test | FileRole::TestSettings => FileSource::Other,
             FileRole::Manifest => FileSource::Both,

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use backon::{BackoffBuilder, ExponentialBuilder};
+use itertools::Itertools;
 use regex::Regex;
 
 use super::repeat;
@@ -33,7 +34,7 @@ const WHILE_A_PORT_IS_BUSY: ExponentialBuilder = ExponentialBuilder::new()
     .without_max_times();
 /// How long a busy port is waited for while no job here could be holding it, and while one could.
 const WAIT_FOR_ANOTHER_PROGRAM: Duration = Duration::from_secs(3);
-const WAIT_FOR_AN_AGENT: Duration = Duration::from_secs(10 * 60);
+const WAIT_FOR_ANOTHER_JOB: Duration = Duration::from_secs(10 * 60);
 
 /// How a run of the tests is kept apart from other jobs.
 #[derive(Clone, Copy, PartialEq)]
@@ -159,7 +160,18 @@ impl TestRunner<'_> {
     }
 
     fn longest_wait_for_a_port(&self) -> Duration {
-        if self.is_an_agent_at_work() { WAIT_FOR_AN_AGENT } else { WAIT_FOR_ANOTHER_PROGRAM }
+        if self.is_an_agent_at_work() || self.is_another_repository_at_work() {
+            return WAIT_FOR_ANOTHER_JOB;
+        }
+        WAIT_FOR_ANOTHER_PROGRAM
+    }
+
+    /// Whether the runner has jobs of several repositories. Their tests do not take turns, so that
+    /// one's slow suite holds up no other.
+    fn is_another_repository_at_work(&self) -> bool {
+        let mut jobs = self.parts.link.held_jobs();
+        jobs.retain(|held| held.is_worth_waiting_for());
+        !jobs.iter().map(|held| held.assignment.repo.id).all_equal()
     }
 
     /// Whether another job is an agent's. Agents run the tests too, whenever they like.

@@ -7,7 +7,7 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::runner::supervisor::{LOOK_FOR_A_STOP_EVERY, LeaseControl};
 
-/// The runs of the test command on this runner.
+/// The runs of one repository's test command on this runner.
 #[derive(Default)]
 pub struct TestRuns {
     state: Mutex<TestRunsState>,

@@ -70,7 +70,7 @@ impl WithheldAccess {
             docker: sockets::docker(variables).and_then(if_refused),
             home: home.to_owned(),
             real_home: layout.real_home.as_ref().map(|home| home.display().to_string()),
-            hidden: layout.hidden.clone(),
+            hidden: layout.never_allowed(),
         }
     }
 

@@ -106,9 +106,11 @@ fn shown_files<'a>(
     flags: &'a [Flag],
     layout: Layout,
 ) -> Result<Vec<ShownFile<'a>>> {
-    let commands = tx.repository_of_ref(source.card_ref.as_str())?.commands;
+    let repo = tx.repository_of_ref(source.card_ref.as_str())?;
+    let commands = &repo.commands;
     let project =
-        ProjectFiles::new(commands.test_paths.as_deref(), commands.verify_command.as_deref());
+        ProjectFiles::new(commands.test_paths.as_deref(), commands.verify_command.as_deref())
+            .in_folder(repo.folder.as_deref().unwrap_or_default());
     let viewed = tx.viewed_files(source.card_ref.as_str())?;
     let flags_by_path: HashMap<_, _> =
         flags.iter().filter_map(|flag| Some((flag.path.as_ref()?, flag))).into_group_map();

@@ -2,6 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
@@ -12,8 +13,11 @@ use crate::repo::{BaseBranch, Repo};
 use crate::runner::commands::{BaseEnvironment, CommandExecutor, canaries};
 use crate::runner::config::{self, RunnerConfig};
 use crate::runner::harnesses::{CliInventory, Harnesses};
-use crate::runner::sandbox::{HomeKind, Sandbox, SandboxConfig, SandboxFolders};
+use crate::runner::sandbox::{HomeKind, Sandbox, SandboxConfig, SandboxFolders, ServedFolders};
 use crate::runner::supervisor::Supervisor;
+
+/// The file that marks a clone whose usual cache is another's, since their folders have one name.
+const HAS_A_NAMESAKE: &str = "has-a-namesake";
 
 /// A clone, its settings, and where its runner keeps things.
 pub struct RunnerSetup {
@@ -26,6 +30,8 @@ pub struct RunnerSetup {
     data_home: PathBuf,
     /// Folders of Relay's keys and data, besides `data_home`.
     hidden: Vec<PathBuf>,
+    /// The folders of the clones that are served with this one.
+    served: ServedFolders,
     /// The lock that makes this process the clone's only runner.
     lock: Option<File>,
 }
@@ -45,7 +51,20 @@ impl RunnerSetup {
         let base = config.base(&repo)?;
         let folder = folder_of(&data_home, &repo.id()?);
         home::create_private_folder(&folder)?;
-        Ok(RunnerSetup { repo, base, config, folder, data_home, hidden: Vec::new(), lock: None })
+        let mut setup = RunnerSetup {
+            repo,
+            base,
+            config,
+            folder,
+            data_home,
+            hidden: Vec::new(),
+            served: ServedFolders::default(),
+            lock: None,
+        };
+        if setup.folder.join(HAS_A_NAMESAKE).exists() {
+            setup.config.use_a_cache_of_its_own(&setup.repo)?;
+        }
+        Ok(setup)
     }
 
     /// The folder of state of a clone that has had a runner.
@@ -54,12 +73,21 @@ impl RunnerSetup {
         Ok(repo.existing_id().map(|clone_id| folder_of(&data_home, &clone_id)))
     }
 
+    /// The folder of state of the clone with this id.
+    pub fn folder_of_clone(clone_id: &str) -> Result<PathBuf> {
+        Ok(folder_of(&home::data()?, clone_id))
+    }
+
     /// Takes the sole right to be this clone's runner.
     pub fn lock(mut self) -> Result<RunnerSetup> {
         let lock = File::create(self.folder.join("runner.lock"))?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
-                bail!("Relay is already running in this clone. Use that one, or stop it first.")
+                let mut clone = "this clone".to_owned();
+                if !std::env::current_dir().is_ok_and(|here| here.starts_with(&self.repo.root)) {
+                    clone = self.repo.root.display().to_string();
+                }
+                bail!("Relay is already running in {clone}. Use that one, or stop it first.")
             }
             locked => locked?,
         }
@@ -72,11 +100,36 @@ impl RunnerSetup {
         self.hidden.push(folder);
     }
 
+    /// Keeps jobs from another clone, which need not be one that can be served.
+    pub fn hide_clone(&self, other: &Repo) {
+        self.served.add(&other.root, std::slice::from_ref(&other.common_dir));
+    }
+
+    /// Makes this one more clone of the runner that has `others`, the first of which is its own.
+    /// The jobs of each are then kept from the rest.
+    pub fn serve_beside(&mut self, others: &[Arc<RunnerSetup>]) -> Result<()> {
+        let Some(first) = others.first() else { return Ok(()) };
+        self.served = first.served.clone();
+        self.hidden.extend_from_slice(&first.hidden);
+        for other in others {
+            if other.config.cache_dir(&other.repo)? == self.config.cache_dir(&self.repo)? {
+                home::write_private(&self.folder.join(HAS_A_NAMESAKE), b"")?;
+                self.config.use_a_cache_of_its_own(&self.repo)?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn runner_name(&self) -> String {
         match &self.config.name {
             Some(name) if !name.trim().is_empty() => name.clone(),
             _ => format!("{}@{}", self.repo.name(), host()),
         }
+    }
+
+    /// The folder that holds the private folders of the agent CLIs.
+    pub fn clis_folder(&self) -> PathBuf {
+        self.folder.join("clis")
     }
 
     /// The folder that holds a folder of trees for each clone and board.
@@ -95,7 +148,8 @@ impl RunnerSetup {
         let mut hidden = self.hidden.clone();
         hidden.extend([self.data_home.clone(), self.trees_parent()]);
         let homes = self.data_home.join("homes").join(self.repo.id()?);
-        let executor = make_executor(&self.repo, &self.config, hidden, homes, state, supervisor)?;
+        let folders = sandbox_folders(&self.repo, &self.config, hidden, homes, &supervisor)?;
+        let executor = make_executor(&self.config, folders, &self.served, state, supervisor)?;
         executor.sandbox.make_the_cache(HomeKind::Judging);
         Ok(executor)
     }
@@ -123,35 +177,46 @@ pub fn check_sign_ins(
 fn trial_executor(repo: &Repo, config: &RunnerConfig, scratch: &Path) -> Result<CommandExecutor> {
     let supervisor = Supervisor::new(std::env::current_exe()?, scratch)?;
     let hidden = vec![home::config()?, home::data()?];
-    make_executor(repo, config, hidden, scratch.join("homes"), scratch, supervisor)
+    let folders = sandbox_folders(repo, config, hidden, scratch.join("homes"), &supervisor)?;
+    make_executor(config, folders, &ServedFolders::default(), scratch, supervisor)
 }
 
-fn make_executor(
+fn sandbox_folders(
     repo: &Repo,
     config: &RunnerConfig,
     mut hidden: Vec<PathBuf>,
     homes: PathBuf,
-    state: &Path,
-    supervisor: Supervisor,
-) -> Result<CommandExecutor> {
-    let executable = supervisor.executable().to_owned();
+    supervisor: &Supervisor,
+) -> Result<SandboxFolders> {
     hidden.push(repo.common_dir.clone());
-    let folders = SandboxFolders {
+    Ok(SandboxFolders {
         checkout: repo.root.clone(),
         hidden,
         homes,
         cache: config.cache_dir(repo)?,
-        executable: executable.clone(),
-    };
-    let sandbox = open_sandbox(config, folders, state, &supervisor)?;
+        executable: supervisor.executable().to_owned(),
+    })
+}
+
+fn make_executor(
+    config: &RunnerConfig,
+    folders: SandboxFolders,
+    served: &ServedFolders,
+    state: &Path,
+    supervisor: Supervisor,
+) -> Result<CommandExecutor> {
+    let executable = supervisor.executable().to_owned();
+    let checkout = folders.checkout.clone();
+    let sandbox = open_sandbox(config, folders, served, state, &supervisor)?;
     let bin = state.join("bin");
-    let environment = BaseEnvironment::new(&repo.root, &bin, &executable, &config.pass_env)?;
+    let environment = BaseEnvironment::new(&checkout, &bin, &executable, &config.pass_env)?;
     Ok(CommandExecutor { supervisor, sandbox, environment, executable, wrap: config.wrap()? })
 }
 
 fn open_sandbox(
     config: &RunnerConfig,
     folders: SandboxFolders,
+    served: &ServedFolders,
     state: &Path,
     supervisor: &Supervisor,
 ) -> Result<Sandbox> {
@@ -161,6 +226,7 @@ fn open_sandbox(
         allow: config.allow.clone(),
         pass_env: config.pass_env.clone(),
         folders,
+        served: served.clone(),
         id: text::short_sha(&digest_of_state).to_owned(),
     };
     let mut sandbox = canaries::open_sandbox(sandbox_config, supervisor)?;
@@ -175,12 +241,12 @@ fn open_sandbox(
 }
 
 /// A clone's own folder of state.
-pub(super) fn folder_of(data_home: &Path, clone_id: &str) -> PathBuf {
+pub fn folder_of(data_home: &Path, clone_id: &str) -> PathBuf {
     data_home.join("runners").join(clone_id)
 }
 
 /// This machine's short name.
-pub(super) fn host() -> String {
+pub fn host() -> String {
     let name = rustix::system::uname().nodename().to_string_lossy().into_owned();
     name.split('.').next().unwrap_or_default().to_owned()
 }

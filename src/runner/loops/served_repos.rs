@@ -1,0 +1,78 @@
+//! Follows which of the board's repositories the runner has. It tells the person of each change, and
+//! has each one's base tried.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::base_trials::BaseTrials;
+use super::runner::ActiveRunner;
+use crate::model::ids::RepoId;
+use crate::model::protocol::{AssignedRepo, HeartbeatReply, SandboxStatus};
+use crate::runner::clones::ServedClone;
+
+/// What has been done about the board's earlier replies.
+#[derive(Default)]
+pub(super) struct ServedRepos {
+    trials: BTreeMap<RepoId, BaseTrials>,
+    /// The ids of the clones of which the person has been told that they get no work.
+    without_work: BTreeSet<String>,
+}
+
+impl ServedRepos {
+    /// Acts on the reply to a heartbeat. `named` has the ids of the clones that the heartbeat named.
+    pub fn follow(&mut self, runner: &Arc<ActiveRunner>, named: &[String], reply: &HeartbeatReply) {
+        let Some(repos) = &reply.repos else { return };
+        let earlier = runner.clones.repos.lock().replace(repos.clone());
+        // With the one repository that it was started in, there is nothing to say.
+        let is_plain = earlier.is_none() && repos.len() == 1 && named.len() == 1;
+        let earlier = earlier.unwrap_or_default();
+        for gone in earlier.iter().filter(|old| repos.iter().all(|repo| repo.id != old.id)) {
+            log::info!("No longer serving the repository {}.", gone.name);
+            if let Some(trials) = self.trials.get_mut(&gone.id) {
+                trials.stop();
+            }
+        }
+        for repo in repos.iter().filter(|repo| !earlier.contains(repo)) {
+            let Some(clone) = runner.clones.clone_for(repo) else { continue };
+            if !is_plain && earlier.iter().all(|old| old.id != repo.id) {
+                let mut place = clone.setup.repo.root.clone();
+                place.extend(&repo.folder);
+                log::info!("Serving the repository {}, in {}.", repo.name, place.display());
+            }
+            self.try_the_base(runner, clone, repo);
+        }
+        for clone in runner.clones.all().iter().filter(|clone| named.contains(&clone.id)) {
+            if repos.iter().any(|repo| repo.clone.as_ref() == Some(&clone.id)) {
+                self.without_work.remove(&clone.id);
+            } else if self.without_work.insert(clone.id.clone()) {
+                warn_that_it_gets_no_work(clone, named.len());
+            }
+        }
+    }
+
+    fn try_the_base(
+        &mut self,
+        runner: &Arc<ActiveRunner>,
+        clone: Arc<ServedClone>,
+        repo: &AssignedRepo,
+    ) {
+        let is_broken = clone.executor.sandbox.state().status == SandboxStatus::Broken;
+        if runner.options.tries_the_base && !is_broken {
+            let earlier = self.trials.remove(&repo.id);
+            self.trials.insert(repo.id, BaseTrials::start(runner, clone, repo.clone(), earlier));
+        }
+    }
+}
+
+fn warn_that_it_gets_no_work(clone: &ServedClone, clone_count: usize) {
+    let root = clone.setup.repo.root.to_string_lossy();
+    let quoted = shlex::try_quote(&root).expect("a path has no NUL");
+    let mut cause = "is not of one of the board's repositories".to_owned();
+    if clone_count > 1 {
+        cause += ", or is this runner's second clone of one";
+    }
+    log::warn!(
+        "The clone at {root} {cause}, so it gets no work. An admin adds it with `relay repo add \
+         {quoted}`, and this runner then serves it by itself."
+    );
+}

@@ -1,0 +1,183 @@
+//! One board, and one runner, for several repositories.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use super::up::up;
+use crate::support::sandbox::{CommandOutput, RELAY, TestSandbox};
+use crate::support::team::Team;
+use crate::support::{assert_has, wait_for_text, wait_until};
+
+/// Commits what is in a folder, as a repository whose remote is `NAME.git` in the test's folder.
+fn publish(sandbox: &TestSandbox, folder: &str) {
+    let name = Path::new(folder).file_name().unwrap().display();
+    sandbox.sh(&format!(
+        "cd $SANDBOX/{folder}
+        git init --quiet --initial-branch main
+        git add -A
+        git commit -qm 'Begin {name}'
+        git clone --quiet --bare . $SANDBOX/{name}.git
+        git remote add origin $SANDBOX/{name}.git
+        git fetch --quiet origin"
+    ));
+}
+
+/// Runs `relay` in another folder of the test's, however it ends.
+fn relay_in(sandbox: &TestSandbox, folder: &str, arguments: &[&str]) -> CommandOutput {
+    let mut command = sandbox.command(RELAY, arguments);
+    command.current_dir(sandbox.path(folder));
+    CommandOutput::of(command, "")
+}
+
+/// As [`TestSandbox::card`], typed in another folder.
+#[track_caller]
+fn card_in(sandbox: &TestSandbox, folder: &str, script: &str, more: &[&str]) -> String {
+    let create = ["create", "Work", "--stage", "Next up", "--description", script];
+    relay_in(sandbox, folder, &[&create, more, &["--field", "ref"]].concat()).succeeded("create")
+}
+
+#[track_caller]
+fn files_on(sandbox: &TestSandbox, remote: &str) -> String {
+    sandbox.sh(&format!("git -C ../{remote}.git ls-tree -r --name-only main")).replace('\n', " ")
+}
+
+#[test]
+fn one_up_serves_three_repositories_and_a_card_waits_for_another_repositorys() {
+    let sandbox = TestSandbox::new().with_a_remote();
+    sandbox.add_tool("make");
+    sandbox.write("api/Makefile", "test:\n\ttest -f api.txt\n");
+    sandbox.write("api/api.txt", "");
+    publish(&sandbox, "api");
+    sandbox.write("mono/Makefile", "test:\n\tfalse\n");
+    sandbox.write("mono/apps/web/Makefile", "check:\n\ttest -f page.txt -a -f made-by-set-up\n");
+    sandbox.write("mono/apps/web/page.txt", "");
+    publish(&sandbox, "mono");
+    let mut first = up(&sandbox, &[]);
+
+    let added = relay_in(&sandbox, "api", &["repo", "add"]).succeeded("add");
+    for words in ["Added api to the board repo at", "Tests    make test", "`relay up` serves it"] {
+        assert_has(&added, words);
+    }
+    let added = sandbox.ok(&["repo", "add", "../mono/apps/web", "--setup", "touch made-by-set-up"]);
+    assert_has(&added, "Tests    make check");
+    first.wait_for("The tests pass on api's origin/main");
+    first.wait_for("The tests pass on web's origin/main");
+    assert_has(&relay_in(&sandbox, "api", &["up"]).stderr, "Relay is already running in");
+
+    let in_api = card_in(&sandbox, "api", "touch route.txt; finish", &[]);
+    let in_web =
+        card_in(&sandbox, "mono/apps/web", "touch form.txt; finish", &["--depends-on", &in_api]);
+    sandbox.rests(&in_api, "Code:Review in_review");
+    assert_eq!(sandbox.ok(&["card", &in_web, "--field", "stage"]), "Next up");
+    assert_has(&sandbox.fails(&["checkout", &in_api]), "is in the repository api, and this clone");
+
+    // Typed in an added clone, it starts the same board, and serves all three again.
+    assert_eq!(first.stop(), Some(0));
+    let mut command = sandbox.command(RELAY, &["up"]);
+    command.current_dir(sandbox.path("api"));
+    let mut second = sandbox.spawn_command(command);
+    second.wait_for("is working for");
+    sandbox.approve_and_land(&in_api);
+    sandbox.approve_and_land(&in_web);
+    assert_eq!(files_on(&sandbox, "api"), "Makefile api.txt route.txt");
+    let in_the_folder = "apps/web/Makefile apps/web/form.txt apps/web/page.txt";
+    assert_eq!(files_on(&sandbox, "mono"), format!("Makefile {in_the_folder}"));
+    assert_eq!(files_on(&sandbox, "remote"), "shared.txt test.sh");
+    let prompt = sandbox.read(&format!("shared/prompts/{in_web}-implement"));
+    assert_has(&prompt, "about the folder `apps/web`");
+
+    sandbox.ok(&["repo", "rm", "api"]);
+    second.wait_for("No longer serving the repository api");
+    wait_until("its commands go elsewhere", || relay_in(&sandbox, "api", &["board"]).code == 1);
+    sandbox.sh("mv ../mono ../moved");
+    second.wait_for("so the cards of web wait. It is no longer there");
+    assert_has(&sandbox.ok(&["repo", "add", "../moved/apps/web"]), "`relay up` serves it");
+}
+
+#[test]
+fn no_job_can_read_another_repository_even_in_a_folder_that_is_allowed() {
+    let sandbox = TestSandbox::new();
+    sandbox.write("repo/.git/info/exclude", "/vendor\n");
+    sandbox.write("repo/vendor/note.txt", "");
+    sandbox.write("repo/vendor/inner/inner.txt", "");
+    publish(&sandbox, "repo/vendor/inner");
+    let _up = up(&sandbox, &["--allow-read", "$SANDBOX/repo"]);
+    let look = r#"
+        touch $HOME/mark $RELAY_CACHE_DIR/mark
+        readable() { for path in "$@"; do ls "$path/" >/dev/null 2>&1 && echo "$path"; done; }
+        cat $SHARED/places-* > $TMPDIR/all
+        readable $(cat $TMPDIR/all) > $SHARED/$RELAY_REF.seen"#;
+    let note_places = |checkout: &str, name: &str| {
+        format!(
+            "printf '%s\\n' $PWD $HOME $RELAY_CACHE_DIR {checkout}/.git/objects > $SHARED/places-{name}"
+        )
+    };
+    let seen_by = |card: &str| sandbox.read(&format!("shared/{card}.seen"));
+    let path = |name: &str| format!("{}\n", sandbox.path(name).display());
+
+    // Until it is a repository of the board, the inner clone is only a folder that is allowed.
+    sandbox.write("shared/places-inner-checkout", path("repo/vendor/inner"));
+    let control = sandbox.card("Look", &format!("{look}; relay needs-input $RELAY_REF Done"));
+    sandbox.rests(&control, "Code needs_input");
+    assert_eq!(seen_by(&control), path("repo/vendor/inner"));
+
+    sandbox.ok(&["repo", "add", "vendor/inner", "--verify", "true"]);
+    sandbox.write("shared/places-outer-checkout", path("repo/vendor") + &path("repo"));
+    let script = |checkout: &str, name: &str, other: &str| {
+        let wait = format!("until [ -s $SHARED/places-{other} ]; do sleep 0.02; done");
+        format!(
+            "{}; {wait}; {look}; relay needs-input $RELAY_REF Done",
+            note_places(checkout, name)
+        )
+    };
+    let outer = sandbox.card("Look", &script("$SANDBOX/repo", "outer", "inner"));
+    let inner = script("$SANDBOX/repo/vendor/inner", "inner", "outer");
+    let inner = card_in(&sandbox, "repo/vendor/inner", &inner, &[]);
+    sandbox.rests(&outer, "Code needs_input");
+    sandbox.rests(&inner, "Code needs_input");
+    assert_eq!(seen_by(&outer), sandbox.read("shared/places-outer"));
+    assert_eq!(seen_by(&inner), sandbox.read("shared/places-inner"));
+    assert_eq!(seen_by(&inner).lines().count(), 4);
+}
+
+#[test]
+fn runners_get_only_their_own_repositories_and_a_card_with_no_runner_says_so() {
+    let team = Team::simple_with_a_remote();
+    team.ok(&["repo", "add", "--name", "app"]);
+    for name in ["api", "docs", "stranger"] {
+        team.write(&format!("{name}/{name}.txt"), "");
+        publish(&team, name);
+        team.allow_the_shared_folder(&team.path(name));
+    }
+    team.ok(&["repo", "add", "../api", "--verify", "test -f api.txt"]);
+    team.ok(&["repo", "add", "../docs", "--verify", "test -f docs.txt"]);
+    team.allow_the_shared_folder(&team.repo);
+    let _both = team.spawn(&["start", "--name", "both", "--repo", ".", "--repo", "../api"]);
+    let mut other = team.spawn(&["start", "--name", "other", "--repo", "../stranger"]);
+    other.wait_for("is not of one of the board's repositories, so it gets no work");
+    let refused = relay_in(&team, "stranger", &["create", "Lost"]);
+    assert_has(&refused.stderr, "Name one with --repo: app, api, docs");
+
+    let work = "touch new.txt; finish";
+    let in_docs = card_in(&team, "repo", work, &["--repo", "docs"]);
+    let cards = [card_in(&team, "repo", work, &[]), card_in(&team, "api", work, &[])];
+    let runners_of = |card: &str| {
+        let mut names: Vec<_> =
+            team.attempts(card).iter().map(|one| one["runner"].clone()).collect();
+        names.dedup();
+        names
+    };
+    for card in &cards {
+        team.rests(card, "Code:Review in_review");
+        assert_eq!(runners_of(card), [json!("both")]);
+    }
+    assert_has(&wait_for_text("no_runner", || team.ok(&["why", &in_docs])), "docs");
+
+    team.ok(&["repo", "add", "../stranger", "--verify", "test -f stranger.txt"]);
+    other.wait_for("Serving the repository stranger");
+    let card = card_in(&team, "stranger", work, &[]);
+    team.rests(&card, "Code:Review in_review");
+    assert_eq!(runners_of(&card), [json!("other")]);
+    assert!(!team.path(&format!("shared/prompts/{in_docs}-implement")).exists());
+}
