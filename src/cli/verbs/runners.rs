@@ -84,8 +84,7 @@ impl RunnersArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
         match self.verb {
             None => board.show(endpoints::LIST_RUNNERS, |runners| {
-                let repos = board.try_to_get(endpoints::LIST_REPOS).unwrap_or_default();
-                show::runners::runners(&runners, repos.len() > 1)
+                show::runners::runners(&runners, board.has_several_repositories())
             }),
             Some(RunnersVerb::Rm { name }) => {
                 let sentence = format!("Removed the runner {name}.");
