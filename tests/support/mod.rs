@@ -16,7 +16,8 @@ use serde_json::{Value, json};
 
 /// Only a failing test ever waits this long.
 const WAIT_MAX: Duration = Duration::from_secs(120);
-const POLL_INTERVAL: Duration = Duration::from_millis(20);
+const POLL_INTERVAL_MIN: Duration = Duration::from_millis(20);
+const POLL_INTERVAL_MAX: Duration = Duration::from_millis(200);
 
 /// Calls `look` until it finds something, and returns that.
 #[track_caller]
@@ -27,7 +28,8 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
             return found;
         }
         assert!(began.elapsed() < WAIT_MAX, "never saw that {what}");
-        std::thread::sleep(POLL_INTERVAL);
+        // Many looks start a process, so a long wait would take the CPU from what it waits for.
+        std::thread::sleep((began.elapsed() / 10).clamp(POLL_INTERVAL_MIN, POLL_INTERVAL_MAX));
     }
 }
 
