@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use relay::model::ids::JobId;
+use relay::model::ids::{CardRef, JobId};
 use relay::model::protocol::{AssignedWork, Assignment};
 use relay::model::run::Outcome;
 use rusqlite::{Connection, Row};
@@ -11,18 +11,25 @@ use super::coverage::{CASES_IN_THE_DATABASE, Case};
 use super::promises::PROMISES;
 use crate::support::world::World;
 
-/// Each card, its stage's position, and whether that stage is over its WIP limit.
+/// Each card, its stage's position, and whether that stage is over its WIP limit. Ship's is for each
+/// repository and base.
 const PLACES: &str = "
     SELECT cards.id, stages.position, kind = 'work' AND coalesce(wip_limit < (
         SELECT count(*) FROM cards AS other JOIN stages AS lane ON lane.id = other.stage_id
-        WHERE NOT other.archived AND stages.id IN (lane.id, lane.parent_id)), 0)
-    FROM cards JOIN stages ON stages.id = stage_id ORDER BY cards.id";
+        JOIN workspaces AS its ON its.id = other.workspace_id
+        WHERE NOT other.archived AND stages.id IN (lane.id, lane.parent_id)
+          AND (stages.name != 'Ship' OR (its.repo_id = own.repo_id AND its.base = own.base))), 0)
+    FROM cards JOIN stages ON stages.id = stage_id JOIN workspaces AS own ON own.id = workspace_id
+    ORDER BY cards.id";
 
 /// Each workspace's runner and base, and whether another clone could get its commits.
 const WORKSPACES: &str = "
     SELECT runner_id, base, head_sha IS NULL OR EXISTS (
         SELECT 1 FROM checkpoints WHERE workspace_id = id AND git_sha = head_sha AND is_portable)
     FROM workspaces ORDER BY id";
+
+const ENDED_CARDS: &str =
+    "SELECT id FROM cards_with_workspaces WHERE is_finished OR landed_sha IS NOT NULL";
 
 const ENDED_TURNS: &str = "SELECT job_id, ending, reply FROM talk_turns WHERE ending IS NOT NULL";
 
@@ -34,6 +41,8 @@ pub struct Checker {
     stage_positions: Vec<i64>,
     workspaces: Vec<(Option<i64>, Option<String>, bool)>,
     turn_endings: HashMap<String, (String, Option<String>)>,
+    /// The cards that have at some time landed or been done.
+    ended: BTreeSet<i64>,
     a_person_has_acted: bool,
     accepted: HashMap<JobId, (String, Option<Outcome>)>,
     reached: BTreeSet<Case>,
@@ -49,6 +58,7 @@ impl Checker {
             stage_positions: Vec::new(),
             workspaces: Vec::new(),
             turn_endings: HashMap::new(),
+            ended: BTreeSet::new(),
             a_person_has_acted: false,
             accepted: HashMap::new(),
             reached: BTreeSet::new(),
@@ -57,6 +67,32 @@ impl Checker {
 
     pub fn cards(&self) -> usize {
         self.stage_positions.len()
+    }
+
+    pub fn landed_cards(&self) -> Vec<i64> {
+        let landed = "SELECT id FROM cards_with_workspaces WHERE landed_sha IS NOT NULL";
+        self.rows(landed).into_iter().map(|(card,)| card).collect()
+    }
+
+    /// Whether a card has commits that have yet to land.
+    pub fn has_begun(&self, card: &CardRef) -> bool {
+        self.has_a_row(&format!(
+            "SELECT 1 FROM cards_with_workspaces
+             WHERE id = {} AND head_sha IS NOT NULL AND landed_sha IS NULL",
+            number_in(card)
+        ))
+    }
+
+    /// Holds whenever a runner lands a card.
+    pub fn check_that_the_parent_has_landed(&mut self, card: &CardRef) {
+        let query = format!(
+            "SELECT parent_id FROM cards_with_workspaces WHERE id = {} AND parent_id IS NOT NULL",
+            number_in(card)
+        );
+        for (parent,) in self.rows::<(i64,)>(&query) {
+            assert!(self.ended.contains(&parent), "{card} lands before its parent, card {parent}");
+            self.note(Case::LandedAfterItsParent);
+        }
     }
 
     /// Excuses the next step from WIP limits, since a person may move a card past one.
@@ -101,6 +137,7 @@ impl Checker {
         self.check_promises();
         self.check_processes(processes);
         self.check_wip_limits();
+        self.ended.extend(self.rows::<(i64,)>(ENDED_CARDS).into_iter().map(|(card,)| card));
         self.check_moves_between_runners();
         for (job, ending, reply) in self.rows(ENDED_TURNS) {
             let now = (ending, reply);
@@ -174,7 +211,8 @@ impl Checker {
         let now = self.rows(WORKSPACES);
         let before = std::mem::replace(&mut self.workspaces, now.clone());
         for ((runner, base, _), (old_runner, old_base, was_portable)) in now.iter().zip(before) {
-            if old_runner.is_some() && *runner != old_runner {
+            // A card with no commits loses its runner when a person changes where it goes.
+            if old_runner.is_some() && runner.is_some() && *runner != old_runner {
                 assert!(was_portable, "a workspace has left the only runner with its commits");
                 self.note(Case::WorkspaceMoved);
             }
@@ -197,4 +235,8 @@ impl Checker {
         let rows = statement.query_map([], |row| T::try_from(row)).unwrap();
         rows.map(Result::unwrap).collect()
     }
+}
+
+fn number_in(card: &CardRef) -> &str {
+    card.as_str().rsplit('-').next().unwrap()
 }

@@ -24,10 +24,22 @@ pub enum Case {
     WorkspaceMoved,
     BaseChanged,
     WorkspacesOnTwoBases,
+    StartedOnAParent,
+    LandedAfterItsParent,
+    RestackedOnTheParent,
+    RestackedOnTheBase,
+    RestackKeptAnApproval,
+    RestackConflicted,
+    RestackGivenOutAgain,
+    RestackCalledOff,
+    RevertLanded,
+    RevertBecameACard,
+    LandedOnAChosenBase,
+    LandedInAFolder,
 }
 
 impl Case {
-    pub const ALL: [Case; 21] = [
+    pub const ALL: [Case; 33] = [
         Case::TurnAnswered,
         Case::TurnStoppedInTheQueue,
         Case::TurnStoppedAtWork,
@@ -49,6 +61,18 @@ impl Case {
         Case::WorkspaceMoved,
         Case::BaseChanged,
         Case::WorkspacesOnTwoBases,
+        Case::StartedOnAParent,
+        Case::LandedAfterItsParent,
+        Case::RestackedOnTheParent,
+        Case::RestackedOnTheBase,
+        Case::RestackKeptAnApproval,
+        Case::RestackConflicted,
+        Case::RestackGivenOutAgain,
+        Case::RestackCalledOff,
+        Case::RevertLanded,
+        Case::RevertBecameACard,
+        Case::LandedOnAChosenBase,
+        Case::LandedInAFolder,
     ];
 }
 
@@ -91,5 +115,33 @@ pub const CASES_IN_THE_DATABASE: &[(Case, &str)] = &[
         Case::WorkspacesOnTwoBases,
         "SELECT 1 FROM workspaces WHERE base = 'release' AND EXISTS (
         SELECT 1 FROM workspaces WHERE base != 'release')",
+    ),
+    (
+        Case::RestackedOnTheParent,
+        "SELECT 1 FROM restacks WHERE ending = 'clean' AND onto_sha IS NOT NULL",
+    ),
+    (
+        Case::RestackedOnTheBase,
+        "SELECT 1 FROM restacks WHERE ending = 'clean' AND onto_sha IS NULL",
+    ),
+    (
+        Case::RestackKeptAnApproval,
+        "SELECT 1 FROM timeline WHERE kind = 'restacked' AND text GLOB '*keeps its approval.'",
+    ),
+    (Case::RestackConflicted, "SELECT 1 FROM restacks WHERE ending = 'failed'"),
+    (Case::RestackGivenOutAgain, "SELECT 1 FROM jobs WHERE kind = 'restack' AND claims > 1"),
+    (Case::RestackCalledOff, "SELECT 1 FROM jobs WHERE kind = 'restack' AND state = 'revoked'"),
+    (Case::RevertLanded, "SELECT 1 FROM reverts WHERE successor_id IS NOT NULL"),
+    (
+        Case::RevertBecameACard,
+        "SELECT 1 FROM reverts JOIN timeline USING (card_id) WHERE kind = 'changes_requested'",
+    ),
+    (
+        Case::LandedOnAChosenBase,
+        "SELECT 1 FROM workspaces WHERE base = 'hotfixes' AND landed_sha IS NOT NULL",
+    ),
+    (
+        Case::LandedInAFolder,
+        "SELECT 1 FROM workspaces WHERE repo_id = 3 AND landed_sha IS NOT NULL",
     ),
 ];

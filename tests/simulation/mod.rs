@@ -10,6 +10,7 @@ mod network;
 mod people;
 mod promises;
 mod remedies;
+mod repositories;
 mod runners;
 
 use std::collections::BTreeMap;
@@ -23,6 +24,7 @@ use relay::model::protocol::JobKind;
 
 use self::checks::Checker;
 use self::coverage::Case;
+use self::repositories::Repositories;
 use self::runners::{Message, SimulatedRunner};
 use crate::support::world::World;
 
@@ -40,6 +42,8 @@ struct Simulation {
     messages: Vec<(usize, Message)>,
     /// What the remote calls its default branch.
     default_branch: String,
+    /// One seed in three has several.
+    repositories: Option<Repositories>,
     has_faults: bool,
     checker: Checker,
     steps: u64,
@@ -103,8 +107,12 @@ fn simulate_seeds(totals: &Mutex<Totals>, steps_wanted: u64) {
 
 fn simulate(seed: u64, is_traced: bool) -> Simulation {
     let mut simulation = Simulation::new(seed, is_traced);
-    for _ in 0..STEPS_WITH_FAULTS {
+    for step in 0..STEPS_WITH_FAULTS {
         simulation.step_with_faults();
+        // Under faults alone, few stacks would get as far as a restack or a landing.
+        if simulation.repositories.is_some() && step % 40 == 39 {
+            simulation.work_without_faults();
+        }
     }
     simulation.end_the_faults();
     // Each card must now be done or name what it waits for, and doing as it says must finish it.
@@ -120,31 +128,41 @@ fn simulate(seed: u64, is_traced: bool) -> Simulation {
 impl Simulation {
     fn new(seed: u64, is_traced: bool) -> Simulation {
         let mut rng = Rng::with_seed(seed);
-        let template = boards::random_template(&mut rng);
+        let has_repositories = seed % 3 == 2;
+        let template = if has_repositories {
+            repositories::template(&mut rng)
+        } else {
+            boards::random_template(&mut rng)
+        };
         let world = World::new(&template);
         let default_branch = "main".to_owned();
         let mut runners = Vec::new();
         for number in 0..rng.usize(2..=3) {
-            let named_base = (rng.u8(0..6) == 0).then_some("release");
+            let named_base = (rng.u8(0..6) == 0 && !has_repositories).then_some("release");
             runners.push(SimulatedRunner::new(number, named_base, &default_branch));
         }
-        let simulation = Simulation {
+        let mut simulation = Simulation {
             checker: Checker::new(&world),
             world,
             rng,
             runners,
             messages: Vec::new(),
             default_branch,
+            repositories: has_repositories.then(Repositories::default),
             has_faults: true,
             steps: 0,
             is_traced,
         };
+        if has_repositories {
+            simulation.set_up_the_repositories();
+        }
         simulation.trace(|| template.to_string());
         simulation
     }
 
     fn step_with_faults(&mut self) {
         match self.rng.u32(0..100) {
+            0..8 if self.repositories.is_some() => self.a_person_works_across_repositories(),
             0..11 => self.a_person_acts(),
             11..17 => self.time_passes(),
             17..24 => self.daemon_ticks(),
@@ -158,6 +176,15 @@ impl Simulation {
             _ => self.a_runner_or_the_network_acts(),
         }
         self.check();
+    }
+
+    /// Gives each runner that is up a turn in which its jobs succeed.
+    fn work_without_faults(&mut self) {
+        self.has_faults = false;
+        self.every_runner_takes_a_turn();
+        self.daemon_ticks();
+        self.check();
+        self.has_faults = true;
     }
 
     fn end_the_faults(&mut self) {

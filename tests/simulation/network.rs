@@ -12,7 +12,7 @@ use super::coverage::Case;
 use super::runners::Message;
 use crate::support::world::request;
 
-const BASE_COMMIT: &str = "eeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeee";
+pub const BASE_COMMIT: &str = "eeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeee";
 
 impl Simulation {
     pub(super) fn a_runner_or_the_network_acts(&mut self) {
@@ -48,6 +48,9 @@ impl Simulation {
         let now = self.world.board().now();
         let mut was_busy = false;
         for index in 0..self.runners.len() {
+            if self.runners[index].is_down {
+                continue;
+            }
             self.messages.push((index, self.runners[index].heartbeat(now)));
             self.messages.push((index, self.runners[index].claim(now)));
             self.deliver_everything();
@@ -102,7 +105,11 @@ impl Simulation {
             None if job.kind() == JobKind::Node && self.has_faults && self.rng.u8(0..20) == 0 => {
                 return self.an_agent_asks(job);
             }
-            None => self.result_of(&job),
+            None => {
+                let report = self.result_of(&job);
+                self.note_a_result(index, &job, &report);
+                report
+            }
         };
         self.runners[index].jobs[position].result = Some(report.clone());
         self.messages.push((index, Message::Result { job: Box::new(job), report }));
@@ -137,7 +144,9 @@ impl Simulation {
                     "session_id": "a session",
                 }));
             }
-            AssignedWork::Restack(_) | AssignedWork::Revert(_) => unreachable!(),
+            AssignedWork::Restack(_) | AssignedWork::Revert(_) => {
+                return self.result_of_a_move(job, roll);
+            }
             AssignedWork::Preview(_) => {
                 let outcome = if roll < 10 { "blocked" } else { "succeeded" };
                 return request(json!({"lease_token": job.lease_token, "outcome": outcome}));
@@ -160,7 +169,10 @@ impl Simulation {
             _ => "succeeded",
         };
         let new_commit = json!(format!("{:040x}", self.rng.u64(..)));
-        let lands = node.node_type == NodeType::Shell && (10..14).contains(&roll);
+        let lands = match self.is_the_landing(job) {
+            Some(is_the_landing) => is_the_landing && outcome == "succeeded",
+            None => node.node_type == NodeType::Shell && (10..14).contains(&roll),
+        };
         request(json!({
             "lease_token": job.lease_token,
             "outcome": outcome,
@@ -214,7 +226,8 @@ impl Simulation {
     }
 
     fn report(&mut self, index: usize, job: &Assignment, report: JobReport) {
-        if job.node().is_some_and(|node| node.isolation == Isolation::Exclusive) {
+        let moves_commits = matches!(job.kind(), JobKind::Restack | JobKind::Revert);
+        if moves_commits || job.node().is_some_and(|node| node.isolation == Isolation::Exclusive) {
             self.send_the_branch(job, &report);
         }
         let id = job.id.clone();
@@ -223,6 +236,10 @@ impl Simulation {
         self.trace(|| format!("runner {index} reports {outcome} for {}: {reply:?}", job.id));
 
         let is_a_turn = job.kind() == JobKind::Talk;
+        // One that is blocked is given out again under the same id, and then has another result.
+        if moves_commits && outcome == "blocked" {
+            return;
+        }
         if let Some(reply) = reply {
             let id = job.id.clone();
             let is_a_repeat = self.checker.note_accepted(id, &job.lease_token, reply.outcome);
@@ -236,16 +253,17 @@ impl Simulation {
 
     /// Names a job's branch if that is new, and sends the checkpoint of its commit.
     fn send_the_branch(&self, job: &Assignment, report: &JobReport) {
-        if job.git_sha.is_none() {
+        if job.git_sha.is_none() && job.node().is_some() {
             let id = job.id.clone();
+            let first = job.parent.as_ref().map_or(BASE_COMMIT, |parent| parent.git_sha.as_str());
             let start = request(json!({
-                "lease_token": job.lease_token, "branch": job.vars.branch, "git_sha": BASE_COMMIT,
+                "lease_token": job.lease_token, "branch": job.vars.branch, "git_sha": first,
             }));
             expect_no_fault(self.world.as_runner(move |tx| tx.start_branch(&id, start)));
         }
         let Some(commit) = &report.git_sha else { return };
         let checkpoint = request(json!({
-            "lease_token": job.lease_token, "git_sha": commit, "base_sha": BASE_COMMIT,
+            "lease_token": job.lease_token, "git_sha": commit, "base_sha": self.start_of(commit),
             "files": [{"path": "tests/a.py"}, {"path": "a.py"}], "truncated": true, "diff": "",
             "is_portable": !commit.as_str().ends_with(['0', '1', '2', '3']),
         }));

@@ -69,6 +69,8 @@ impl Simulation {
             ),
             26 => self.act("restart stalled", |tx| tx.restart_stalled()),
             27 => self.act("pause or resume", move |tx| tx.set_paused(coin && !tx.info().paused)),
+            // A reverted card could not get past the cards above it, if those filled its stage.
+            28 if self.repositories.is_some() && stage != "Ship" => self.revert_a_card(),
             28 => {
                 let limit = json!({"wip_limit": self.rng.u32(1..4)});
                 self.act("change a WIP limit", move |tx| {
@@ -149,7 +151,7 @@ impl Simulation {
     }
 
     /// Takes the first of the card's remedies. Says whether the board took it.
-    fn help(&mut self, card: &str) -> bool {
+    pub(super) fn help(&mut self, card: &str) -> bool {
         let diagnosis = self.world.read(|tx| tx.diagnose(card));
         let Some(remedy) = diagnosis.remedies().first().cloned() else { return true };
         self.trace(|| format!("a person helps card {card}: {remedy:?}"));
@@ -158,11 +160,11 @@ impl Simulation {
         expect_no_fault(helped).is_some()
     }
 
-    fn patch(&mut self, card: &str, patch: Value) {
+    pub(super) fn patch(&mut self, card: &str, patch: Value) {
         self.on(card, &patch.to_string(), move |tx, card| tx.edit_card(card, request(patch)));
     }
 
-    fn on<T: Send + 'static>(
+    pub(super) fn on<T: Send + 'static>(
         &mut self,
         card: &str,
         what: &str,

@@ -101,13 +101,44 @@ pub const PROMISES: &[(&str, &str)] = &[
            AND jobs.runner_id IS NOT workspaces.runner_id",
     ),
     (
-        "a workspace's runner lands on the workspace's base",
+        "a runner that names no clones has only workspaces on its own base",
         "SELECT card_id FROM workspaces JOIN runners ON runners.id = runner_id
-         WHERE landed_sha IS NULL AND workspaces.base IS NOT runners.repos ->> '$[0].base'",
+         WHERE landed_sha IS NULL AND workspaces.base IS NOT runners.repos ->> '$[0].base'
+           AND clones IS NULL AND workspaces.base IS NOT NULL AND parent_id IS NULL",
     ),
     (
         "a workspace's head was sent by one of its own jobs",
         "SELECT card_id FROM workspaces WHERE head_sha IS NOT NULL AND NOT EXISTS (
              SELECT 1 FROM checkpoints WHERE workspace_id = id AND git_sha = head_sha)",
+    ),
+    // Stacks and reverts.
+    (
+        "a card that has begun is in the repository of a parent that has not landed",
+        "SELECT child.id FROM cards_with_workspaces AS child
+         JOIN cards_with_workspaces AS parent ON parent.id = child.parent_id
+         WHERE child.landed_sha IS NULL AND parent.landed_sha IS NULL
+           AND child.repo_id != parent.repo_id",
+    ),
+    (
+        "a card has one restack at a time",
+        "SELECT card_id FROM jobs WHERE kind = 'restack' AND state IN ('queued', 'claimed')
+         GROUP BY card_id HAVING count(*) > 1",
+    ),
+    (
+        "an approved commit is one that a person saw, a clean restack of that, or a revert",
+        "WITH RECURSIVE seen (workspace_id, git_sha) AS (
+             SELECT workspace_id, git_sha FROM reviews
+             UNION SELECT restacks.workspace_id, new_sha FROM restacks
+             JOIN seen ON seen.workspace_id = restacks.workspace_id AND git_sha = old_sha
+             WHERE ending = 'clean')
+         SELECT card_id FROM workspaces
+         WHERE approved_sha IS NOT NULL AND card_id NOT IN (SELECT card_id FROM reverts)
+           AND NOT EXISTS (SELECT 1 FROM seen WHERE workspace_id = id AND git_sha = approved_sha)",
+    ),
+    (
+        "a revert that has landed has taken its original's landing away",
+        "SELECT reverts.card_id FROM reverts
+         JOIN workspaces AS own ON own.card_id = reverts.card_id AND own.landed_sha IS NOT NULL
+         WHERE is_urgent OR original_id IN (SELECT workspace_id FROM cards)",
     ),
 ];

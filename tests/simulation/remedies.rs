@@ -14,6 +14,7 @@ pub fn carry_out(tx: &mut WriteTx, remedy: Remedy) -> Result<()> {
         Remedy::HandToTheAgent { card } => edit(tx, &card, json!({"owners": ["agent"]}))?,
         Remedy::MarkReady { card } => edit(tx, &card, json!({"status": "ready"}))?,
         Remedy::ClearBlockers { card } => edit(tx, &card, json!({"depends_on": []}))?,
+        Remedy::TakeOffTheStack { card } => edit(tx, &card, json!({"on": null}))?,
         Remedy::Answer { card, question } => {
             tx.answer(card.as_str(), request(json!({"answer": "Yes", "question_id": question})))?;
         }

@@ -7,7 +7,7 @@ use relay::model::protocol::{
     Assignment, Capacity, CheckIn, JobKind, JobReport, RUNNER_VERSION, slots_used,
 };
 use relay::model::time::Time;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::world::request;
 
@@ -18,6 +18,8 @@ pub struct SimulatedRunner {
     number: usize,
     base: String,
     follows_the_default_branch: bool,
+    /// The names of its clones, if it gives them.
+    pub clones: Option<Vec<&'static str>>,
     pub is_down: bool,
     claim_seq: i64,
     pub awaits_a_claim: bool,
@@ -72,6 +74,7 @@ impl SimulatedRunner {
             number,
             base: named_base.unwrap_or(default_branch).to_owned(),
             follows_the_default_branch: named_base.is_none(),
+            clones: None,
             is_down: false,
             claim_seq: 0,
             awaits_a_claim: false,
@@ -91,6 +94,20 @@ impl SimulatedRunner {
         self.is_down = false;
         if self.follows_the_default_branch {
             self.base = default_branch.to_owned();
+        }
+    }
+
+    /// Whether it has a clone of the repository of this name.
+    pub fn has(&self, repo: &str) -> bool {
+        let clone = if repo == "docs" { "web" } else { repo };
+        self.clones.as_ref().map_or(clone == "api", |clones| clones.contains(&clone))
+    }
+
+    /// The branch that it lands a job on. One that names no clones knows only its own.
+    pub fn base_for(&self, job: &Assignment) -> String {
+        match (&self.clones, &job.base) {
+            (Some(_), Some(base)) => base.to_string(),
+            _ => self.base.clone(),
         }
     }
 
@@ -155,11 +172,21 @@ impl SimulatedRunner {
 
     fn check_in(&self, capacity: Capacity) -> CheckIn {
         let jobs = || self.jobs.iter().map(|held| &held.job);
+        let describe = |name: &&str| {
+            let mut clone = clone_of(name);
+            clone["id"] = json!(format!("{}-{name}", self.number));
+            clone["base"] = json!(self.base);
+            clone["follows_the_default_branch"] = json!(self.follows_the_default_branch);
+            clone
+        };
+        let clones: Option<Vec<_>> =
+            self.clones.as_ref().map(|names| names.iter().map(describe).collect());
         CheckIn {
             runner: request(json!({
                 "name": format!("runner-{}", self.number),
                 "id": self.number.to_string(),
                 "version": RUNNER_VERSION,
+                "clones": clones,
                 "base": self.base,
                 // The first is of a version that knows only nodes and talk turns.
                 "job_kinds": if self.number == 0 { &[] } else { JobKind::ALL },
@@ -172,6 +199,12 @@ impl SimulatedRunner {
             ..CheckIn::default()
         }
     }
+}
+
+/// What a runner says of its clone of a git repository.
+pub fn clone_of(name: &str) -> Value {
+    let root_commit = if name == "api" { "a" } else { "b" }.repeat(40);
+    json!({"name": name, "root_commits": [root_commit], "remote": format!("git@host:acme/{name}")})
 }
 
 fn lease_end(job: &Assignment, sent_at: Time) -> Time {

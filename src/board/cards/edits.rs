@@ -73,7 +73,6 @@ impl WriteTx<'_> {
             self.check_a_jobs_new_card(stage)?;
         }
         let mut card = self.write_card(new, stage, by)?;
-        self.refuse_to_ship_before_the_parent(&card, stage)?;
         self.arrive_by_hand(&mut card, stage)?;
         Ok(card)
     }

@@ -134,8 +134,8 @@ impl WriteTx<'_> {
         let onto = restack.onto_sha.as_ref().map_or("\"$RELAY_BASE\"", CommitId::as_str);
         let start = self.start_of_its_commits(&card, &restack)?;
         let note = format!(
-            "Relay could not move the card's commits to {target}. Run `relay git-fetch` and \
-             `git rebase --onto {onto} {}`, and then the tests.\n\n{trouble}",
+            "Relay could not move the card's commits to {target}. Fetch the base, run \
+             `git rebase --onto {onto} {}`, and run the tests.\n\n{trouble}",
             start.as_ref().map_or("", CommitId::as_str)
         );
         self.leave_a_restack_to_the_agent(&mut card, restack, note)

@@ -65,6 +65,7 @@ impl WriteTx<'_> {
         card.workspace.parent_id = Some(parent.id);
         self.db.save_workspace(&card.workspace)?;
         self.refuse_a_cycle(card.id)?;
+        self.refuse_to_ship_before_the_parent(card, self.columns.get(card.stage_id))?;
         if self.ancestors_of(card)?.len() >= stack::DEPTH_MAX {
             let message = format!(
                 "A stack has at most {} cards. Land some of those below {name} first.",
