@@ -3,7 +3,6 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::support::sandbox::CommandOutput;
 use crate::support::served_board::ServedBoard;
 use crate::support::{assert_has, words_of};
 
@@ -149,14 +148,7 @@ fn a_page_offers_only_menus_with_something_to_choose_between() {
 #[test]
 fn mcp_lists_take_the_filter_and_refuse_a_misspelt_one() {
     let board = four_cards();
-    let call = |name: &str, arguments: Value| {
-        let params = json!({"name": name, "arguments": arguments});
-        let message = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
-        let command = board.sandbox.command(env!("CARGO_BIN_EXE_relay"), &["mcp"]);
-        let line = CommandOutput::of(command, &message.to_string()).succeeded("mcp");
-        let reply: Value = serde_json::from_str(&line).unwrap();
-        reply["result"]["content"][0]["text"].as_str().unwrap().to_owned()
-    };
+    let call = |name, arguments| super::call_over_mcp(&board.sandbox, name, arguments);
     let json_of = |name, arguments| serde_json::from_str::<Value>(&call(name, arguments)).unwrap();
     assert_eq!(ids(&json_of("board", json!({"tag": "ui"}))["cards"]), "3 1");
     assert_eq!(ids(&json_of("inbox", json!({"agent": "Second"}))), "2");

@@ -20,6 +20,7 @@ mod written_text;
 use serde_json::{Value, json};
 
 use crate::support::http::Api;
+use crate::support::sandbox::{CommandOutput, TestSandbox};
 
 fn check_in(name: &str) -> Value {
     let runner = json!({"name": name, "version": relay::model::protocol::RUNNER_VERSION});
@@ -41,4 +42,14 @@ fn claim_a_job(api: &Api) -> Value {
 
 fn job_path(job: &Value, verb: &str) -> String {
     format!("/api/node-jobs/{}/{verb}", job["id"].as_str().unwrap())
+}
+
+/// Calls one of `relay mcp`'s tools, and returns the text of its result or its error.
+fn call_over_mcp(sandbox: &TestSandbox, tool: &str, arguments: Value) -> String {
+    let params = json!({"name": tool, "arguments": arguments});
+    let message = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+    let command = sandbox.command(env!("CARGO_BIN_EXE_relay"), &["mcp"]);
+    let line = CommandOutput::of(command, &message.to_string()).succeeded("mcp");
+    let reply: Value = serde_json::from_str(&line).unwrap();
+    reply["result"]["content"][0]["text"].as_str().unwrap().to_owned()
 }

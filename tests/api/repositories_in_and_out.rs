@@ -64,6 +64,29 @@ fn a_row_is_imported_once_into_each_repository() {
 }
 
 #[test]
+fn the_default_repository_is_that_of_the_clone() {
+    let board = two_repositories();
+    let relay = &board.sandbox;
+    let file = relay.write("backlog.md", "- Update the licence\n");
+    let set_a_trigger = ["trigger", "set", "issues", "--preset", "github-issue"];
+    let create = |card| super::call_over_mcp(relay, "create", card);
+    let created = |card| serde_json::from_str::<Value>(&create(card)).unwrap();
+
+    assert_has(&relay.fails(&["import", &file]), "Name one with --repo: api, web.");
+    assert_has(&relay.fails(&set_a_trigger), "Name one with --repo: api, web.");
+    assert_has(&create(json!({"title": "Lost"})), r#"The argument "repo" is needed"#);
+
+    relay.ok(&["repo", "add", "--name", "here"]);
+    assert_has(&relay.ok(&["import", &file]), "added 1 card to the repository here.");
+    assert_eq!(relay.json(&set_a_trigger)["repo"], "here");
+    assert_eq!(created(json!({"title": "Plain"}))["repo"], "here");
+    let lower = created(json!({"title": "Lower", "repo": "web", "base": "v2"}));
+    let upper = created(json!({"title": "Upper", "on": lower["ref"]}));
+    assert_eq!([&upper["repo"], &upper["base"], &upper["on"]], ["web", "v2", "RLY-3"]);
+    assert_has(&super::call_over_mcp(relay, "inbox", json!({"repo": "wbe"})), "no repository");
+}
+
+#[test]
 fn lists_name_a_repository_among_several_and_a_base_that_is_not_the_usual_one() {
     let board = two_repositories();
     for (title, repo, base) in [("Usual", "web", "trunk"), ("Hotfix", "api", "release/2.2")] {

@@ -4,7 +4,7 @@ use super::card::state;
 use super::layout::{age, indent, or_if_empty, table, table_lines, terminal_width};
 use super::style::{BAD, QUIET, STRONG, WAITING, next_step, paint};
 use super::why::why;
-use crate::model::api::requests::ImportedCard;
+use crate::model::api::requests::{ImportRequest, ImportedCard};
 use crate::model::api::views::{BoardView, CardSummary, ImportResult, WaitingCard};
 use crate::model::evidence::Evidence;
 use crate::model::text;
@@ -92,7 +92,7 @@ pub fn stoppage(WaitingCard { card, why: diagnosis, .. }: &WaitingCard) -> Strin
 
 /// Shows the cards that an import read, each beside what became of it.
 pub fn imported(
-    cards: &[ImportedCard],
+    ImportRequest { cards, repo }: &ImportRequest,
     results: &[ImportResult],
     left_out: &[String],
     dry_run: bool,
@@ -102,7 +102,8 @@ pub fn imported(
     let read = text::count(cards.len(), "card");
     let new = text::count(results.iter().filter(|result| result.is_new).count(), "card");
     let deed = if dry_run { "would add" } else { "added" };
-    lines.push(format!("Read {read}, and {deed} {new}."));
+    let place = repo.as_ref().map(|name| format!(" to the repository {name}")).unwrap_or_default();
+    lines.push(format!("Read {read}, and {deed} {new}{place}."));
     lines.join("\n")
 }
 

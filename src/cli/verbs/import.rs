@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 
-use crate::cli::connection::Connection;
+use crate::cli::connection::{Connection, this_boards_repository};
 use crate::cli::show;
 use crate::model::api::endpoints;
 use crate::model::api::queries::DryRunQuery;
@@ -40,7 +40,8 @@ pub struct ImportArgs {
 impl ImportArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
         let file = import::read(&self.file, &self.encoding)?;
-        let mut request = ImportRequest { cards: file.cards, repo: self.repo };
+        let repo = this_boards_repository(&board.client, self.repo)?;
+        let mut request = ImportRequest { cards: file.cards, repo };
         for card in &mut request.cards {
             if card.stage.is_none() {
                 card.stage = self.stage.clone();
@@ -51,8 +52,7 @@ impl ImportArgs {
         }
         let query = DryRunQuery { dry_run: self.dry_run };
         board.show(endpoints::IMPORT_CARDS.query(&query).body(&request), |results| {
-            let page =
-                show::board::imported(&request.cards, &results, &file.left_out, self.dry_run);
+            let page = show::board::imported(&request, &results, &file.left_out, self.dry_run);
             // The file's own text is in it.
             text::printable(&page)
         })

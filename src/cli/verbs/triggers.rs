@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use crate::cli::connection::Connection;
+use crate::cli::connection::{Connection, this_boards_repository};
 use crate::cli::input::{TextArgument, read_optional, read_secret};
 use crate::cli::show;
 use crate::model::api::endpoints;
@@ -113,8 +113,14 @@ impl TriggerVerb {
 
 impl SetTriggerArgs {
     fn run(self, board: &Connection) -> Result<()> {
+        let triggers = board.client.call(endpoints::LIST_TRIGGERS)?;
+        let mut repo = self.repo;
+        // One that is set again keeps its repository, wherever the command is run.
+        if triggers.iter().all(|trigger| trigger.name != self.name) {
+            repo = this_boards_repository(&board.client, repo)?;
+        }
         let new = NewTrigger {
-            repo: self.repo,
+            repo,
             preset: self.preset,
             label: self.label,
             branch: self.branch,

@@ -11,11 +11,14 @@ use crate::model::api::endpoints;
 use crate::model::api::queries::{BoardQuery, CardQuery};
 use crate::model::card::filter::CardFilter;
 use crate::model::text;
+use crate::ops::repositories;
 
 // The tools that list cards. They take a filter, and their arguments go in a query.
 const BOARD: &str = "board";
 const INBOX: &str = "inbox";
 const SEARCH: &str = "search";
+
+const CREATE: &str = "create";
 
 /// A card verb that an agent can call.
 pub struct McpTool {
@@ -57,9 +60,10 @@ pub fn all() -> Vec<McpTool> {
         tool("logs", endpoints::GET_LOGS, "The end of each log of a card's latest run."),
         tool("diff", endpoints::GET_DIFF, "What a card's branch changes."),
         tool(
-            "create",
+            CREATE,
             endpoints::CREATE_CARD,
-            "Write a card. It goes to the first stage unless one is named.",
+            "Write a card. It goes to the first stage unless one is named. Without a repo, it is in \
+             its parent's repository, or else in that of the folder where this server runs.",
         ),
         tool(
             "update",
@@ -141,6 +145,10 @@ impl McpTool {
                 };
                 return Ok(client.send(endpoints::LIST_CARDS.query(&query))?.into_json());
             }
+            CREATE => {
+                add_the_default_repository(client, &mut arguments)?;
+                self.request.clone()
+            }
             _ => self.request.clone(),
         };
         for argument in self.address_arguments() {
@@ -214,6 +222,17 @@ impl AddressArgument {
         ensure!(!text.is_empty(), "The argument {name:?} is empty.");
         Ok(text)
     }
+}
+
+/// Gives a new card the repository of this folder, unless it has one or a parent.
+fn add_the_default_repository(client: &Client, card: &mut Map<String, Value>) -> Result<()> {
+    let is_given = |name| card.get(name).is_some_and(|value| !value.is_null() && value != "");
+    if is_given("repo") || is_given("on") {
+        return Ok(());
+    }
+    let here = repositories::of_this_folder(client).context("The argument \"repo\" is needed")?;
+    card.insert("repo".to_owned(), here.into());
+    Ok(())
 }
 
 /// Reads a filter. Any other argument is refused, since a list that ignored it would look filtered.

@@ -150,6 +150,7 @@ fn card_tile(tx: &ReadTx, tile: &CardTile) -> Markup {
     let tab = if card.status == CardStatus::InReview { "/review" } else { "" };
     let parent = card.on.as_ref().filter(|_| !card.done);
     let has_facts = card.repo_label.is_some()
+        || parent.is_some()
         || card.tag.is_some()
         || card.sub_task_progress.total > 0
         || tile.cost.is_some();

@@ -130,11 +130,7 @@ fn side_panel(
     };
     Ok(html! {
         aside.stack.sticky aria-label="The review" {
-            @if let Some(notice) = &outdated {
-                (notice)
-            } @else if let Some(notice) = shown.and_then(|shown| restack_notice(card, shown)) {
-                (notice)
-            }
+            @if let Some(notice) = &outdated { (notice) }
             @if !is_in_review || card.summary.has_an_alarm {
                 section #state .panel.stack aria-label="Where it stands" {
                     (next_step(card, &tx.diagnose(card_ref.as_str())?))
@@ -143,6 +139,8 @@ fn side_panel(
             @if let Some(shown) = shown {
                 @if is_in_review {
                     (decision::decision(card, shown, evidence, outdated.is_some()))
+                    // It is below the buttons, so that its coming does not move them.
+                    @if outdated.is_none() { (restack_notice(card, shown)) }
                 }
             }
             (decision::queue(tx, card)?)

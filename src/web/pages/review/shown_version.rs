@@ -9,6 +9,7 @@ use crate::board::{ReadTx, Result};
 use crate::model::api::views::{CardSummary, CardView};
 use crate::model::card::CardStatus;
 use crate::model::card::review::ReviewSubject;
+use crate::model::evidence::Evidence;
 use crate::model::ids::CommitId;
 use crate::web::components::card_url;
 
@@ -87,20 +88,30 @@ pub fn outdated_notice(
 
 /// The note that the card has been restacked since the page was drawn, or is being now. Neither
 /// stands in the way of a decision.
-pub fn restack_notice(card: &CardView, shown: &ShownVersion) -> Option<Markup> {
-    if card.summary.status != CardStatus::InReview {
-        return None;
-    }
-    let commit = shown.git_sha.as_ref()?;
+pub fn restack_notice(card: &CardView, shown: &ShownVersion) -> Markup {
+    let was_restacked = shown.git_sha.as_ref().is_some_and(|sha| card.restacked_from.contains(sha));
     let news = if card.is_being_restacked() {
         "It is being rebased. You can go on: your decision counts if that goes cleanly."
-    } else if card.restacked_from.contains(commit) {
+    } else if was_restacked {
         "It has been rebased since you opened this page. The change is the same, so your comments \
          and your decision still count."
     } else {
-        return None;
+        return html! {};
     };
-    Some(html! { p #restacked .banner role="status" { (news) } })
+    // The page goes on showing the evidence of the commit that it opened with.
+    let has_a_warning = was_restacked && card.evidence.as_ref().is_some_and(Evidence::needs_a_look);
+    html! {
+        p #restacked .banner.wait[has_a_warning] role="status" {
+            span {
+                (news) " "
+                @if has_a_warning {
+                    a href=(card_url(&card.summary.card_ref, "/review")) {
+                        "The new commit's evidence needs a look."
+                    }
+                }
+            }
+        }
+    }
 }
 
 /// Whether the card's text has changed, or it has gained its first commit or lost its last.
