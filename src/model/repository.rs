@@ -40,6 +40,16 @@ pub struct RepoCommands {
     pub test_paths: Option<String>,
 }
 
+/// Where a repository's commands are changed, for advice to a person.
+#[derive(Clone, Debug, Default)]
+pub enum CommandsPlace {
+    /// They are the board's settings.
+    #[default]
+    Settings,
+    /// They are those of the repository with this name.
+    Repository(String),
+}
+
 /// What the board has learnt of a repository from its clones.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -132,6 +142,26 @@ impl RepoCommands {
     pub fn test_commands(&self) -> String {
         let commands = self.setup_command.iter().chain(&self.verify_command);
         commands.map(String::as_str).collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl CommandsPlace {
+    pub fn of(id: RepoId, name: &str) -> CommandsPlace {
+        if id == Repository::ORIGINAL || name.is_empty() {
+            return CommandsPlace::Settings;
+        }
+        CommandsPlace::Repository(name.to_owned())
+    }
+
+    /// Names the command that is this setting for the first repository.
+    pub fn name_of(&self, setting: Setting) -> String {
+        match self {
+            CommandsPlace::Settings => format!("the setting `{setting}`"),
+            CommandsPlace::Repository(name) => {
+                let flag = setting.as_str().trim_end_matches("_command");
+                format!("the `--{flag}` of `relay repo edit {name}`")
+            }
+        }
     }
 }
 

@@ -12,6 +12,7 @@ use super::repositories;
 use super::sandbox::{runner_setup, stop_on_interrupt};
 use crate::client::{Client, home};
 use crate::model::api::endpoints;
+use crate::model::repository::CommandsPlace;
 use crate::model::{preview, text};
 use crate::runner::RunnerSetup;
 use crate::runner::commands::CommandExecutor;
@@ -77,6 +78,7 @@ pub fn run(client: &Client, card: &str, silence_max: Duration) -> Result<()> {
 
     let slot = PreviewSlot::take_the_first_free(&setup, folder)?;
     let (executor, trees) = slot.open(&setup)?;
+    trees.set_commands_place(CommandsPlace::of(repo.id, &repo.name));
     executor.supervisor.adopt_orphans()?;
     let commands = executor.commands(stop_on_interrupt()?)?;
     let tools =

@@ -184,7 +184,7 @@ fn repositories() {
         git init -qb main ../mono && mkdir -p ../mono/web ../mono/api ../mono/new
         echo '{"scripts": {"test": "node --test", "dev": "vite"}}' > ../mono/web/package.json
         cd ../mono && touch api/main.c && git add -A && git commit -qm Begin
-        cd ../mono && relay create "In a clone that is not on the board" --repo web
+        relay create "In a repository that is not on the board" --repo web
         relay repo add ../mono/web
         relay repo add ../mono/web
         relay repo add ../mono/new

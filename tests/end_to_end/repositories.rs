@@ -87,6 +87,10 @@ fn one_up_serves_three_repositories_and_a_card_waits_for_another_repositorys() {
     let prompt = sandbox.read(&format!("shared/prompts/{in_web}-implement"));
     assert_has(&prompt, "about the folder `apps/web`");
 
+    sandbox.ok(&["repo", "edit", "api", "--setup", "false"]);
+    let blocked = card_in(&sandbox, "api", "finish", &[]);
+    wait_for_text("the `--setup` of `relay repo edit api`", || sandbox.ok(&["why", &blocked]));
+    sandbox.ok(&["archive", &blocked]);
     sandbox.ok(&["repo", "rm", "api"]);
     second.wait_for("No longer serving the repository api");
     wait_until("its commands go elsewhere", || relay_in(&sandbox, "api", &["board"]).code == 1);
@@ -95,50 +99,49 @@ fn one_up_serves_three_repositories_and_a_card_waits_for_another_repositorys() {
     assert_has(&sandbox.ok(&["repo", "add", "../moved/apps/web"]), "`relay up` serves it");
 }
 
+/// A card's script that names a file in each place of its own, in `shared/files-OWN`. Once `other` has
+/// done the same, it writes to `shared/REF.read` which of all the named files it can read.
+fn script_that_reads(checkout: &str, own: &str, other: &str) -> String {
+    format!(
+        r#"
+        touch mark $HOME/mark $RELAY_CACHE_DIR/mark
+        object=$(git rev-parse HEAD | sed 's#..#&/#')
+        printf '%s\n' $PWD/mark $HOME/mark $RELAY_CACHE_DIR/mark \
+            $SANDBOX/{checkout}/.git/objects/$object > $SHARED/files-{own}
+        until [ -s $SHARED/files-{other} ]; do sleep 0.02; done
+        for file in $(cat $SHARED/files-*); do
+            cat $file > /dev/null && echo $file
+        done > $SHARED/$RELAY_REF.read
+        relay needs-input $RELAY_REF Done"#
+    )
+}
+
 #[test]
 fn no_job_can_read_another_repository_even_in_a_folder_that_is_allowed() {
     let sandbox = TestSandbox::new();
+    // The inner clone has the same name as the outer, and so would have the same cache.
+    let inner = "repo/vendor/repo";
     sandbox.write("repo/.git/info/exclude", "/vendor\n");
-    sandbox.write("repo/vendor/note.txt", "");
-    sandbox.write("repo/vendor/inner/inner.txt", "");
-    publish(&sandbox, "repo/vendor/inner");
-    let _up = up(&sandbox, &["--allow-read", "$SANDBOX/repo"]);
-    let look = r#"
-        touch $HOME/mark $RELAY_CACHE_DIR/mark
-        readable() { for path in "$@"; do ls "$path/" >/dev/null 2>&1 && echo "$path"; done; }
-        cat $SHARED/places-* > $TMPDIR/all
-        readable $(cat $TMPDIR/all) > $SHARED/$RELAY_REF.seen"#;
-    let note_places = |checkout: &str, name: &str| {
-        format!(
-            "printf '%s\\n' $PWD $HOME $RELAY_CACHE_DIR {checkout}/.git/objects > $SHARED/places-{name}"
-        )
+    let in_the_outer = sandbox.write("repo/vendor/note.txt", "") + "\n";
+    let in_the_inner = sandbox.write("repo/vendor/repo/inner.txt", "") + "\n";
+    sandbox.write("shared/files-checkouts", format!("{in_the_outer}{in_the_inner}"));
+    publish(&sandbox, inner);
+    let _up = up(&sandbox, &["--allow-read", "$SANDBOX/repo", "--allow-read", "vendor/repo"]);
+    let read_by = |card: &str| {
+        sandbox.rests(card, "Code needs_input");
+        sandbox.read(&format!("shared/{card}.read"))
     };
-    let seen_by = |card: &str| sandbox.read(&format!("shared/{card}.seen"));
-    let path = |name: &str| format!("{}\n", sandbox.path(name).display());
 
     // Until it is a repository of the board, the inner clone is only a folder that is allowed.
-    sandbox.write("shared/places-inner-checkout", path("repo/vendor/inner"));
-    let control = sandbox.card("Look", &format!("{look}; relay needs-input $RELAY_REF Done"));
-    sandbox.rests(&control, "Code needs_input");
-    assert_eq!(seen_by(&control), path("repo/vendor/inner"));
+    let control = sandbox.card("Read", &script_that_reads("repo", "outer", "outer"));
+    assert_has(&read_by(&control), &in_the_inner);
 
-    sandbox.ok(&["repo", "add", "vendor/inner", "--verify", "true"]);
-    sandbox.write("shared/places-outer-checkout", path("repo/vendor") + &path("repo"));
-    let script = |checkout: &str, name: &str, other: &str| {
-        let wait = format!("until [ -s $SHARED/places-{other} ]; do sleep 0.02; done");
-        format!(
-            "{}; {wait}; {look}; relay needs-input $RELAY_REF Done",
-            note_places(checkout, name)
-        )
-    };
-    let outer = sandbox.card("Look", &script("$SANDBOX/repo", "outer", "inner"));
-    let inner = script("$SANDBOX/repo/vendor/inner", "inner", "outer");
-    let inner = card_in(&sandbox, "repo/vendor/inner", &inner, &[]);
-    sandbox.rests(&outer, "Code needs_input");
-    sandbox.rests(&inner, "Code needs_input");
-    assert_eq!(seen_by(&outer), sandbox.read("shared/places-outer"));
-    assert_eq!(seen_by(&inner), sandbox.read("shared/places-inner"));
-    assert_eq!(seen_by(&inner).lines().count(), 4);
+    sandbox.sh("rm $SHARED/files-outer");
+    sandbox.ok(&["repo", "add", "vendor/repo", "--name", "inner", "--verify", "true"]);
+    let outer_card = sandbox.card("Read", &script_that_reads("repo", "outer", "inner"));
+    let inner_card = card_in(&sandbox, inner, &script_that_reads(inner, "inner", "outer"), &[]);
+    assert_eq!(read_by(&outer_card), in_the_outer + &sandbox.read("shared/files-outer"));
+    assert_eq!(read_by(&inner_card), in_the_inner + &sandbox.read("shared/files-inner"));
 }
 
 #[test]

@@ -30,7 +30,7 @@ pub fn identify(
         );
         checks.push(HealthCheck::warn("clone", detail, "relay repo add"));
     } else if all.len() > 1 {
-        let detail = format!("This clone is of the board's {}.", repositories::names(&own));
+        let detail = format!("On the board, this clone has {}.", repositories::names(&own));
         checks.push(HealthCheck::ok("clone", detail));
     }
     Ok(repositories::meant_by(&own, &repo.path_to(".".as_ref())?).cloned())

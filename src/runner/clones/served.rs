@@ -9,7 +9,8 @@ use parking_lot::Mutex;
 
 use super::setup::RunnerSetup;
 use crate::client::home;
-use crate::model::protocol::RunnerClone;
+use crate::model::protocol::{AssignedRepo, RunnerClone};
+use crate::model::repository::CommandsPlace;
 use crate::model::text;
 use crate::runner::commands::CommandExecutor;
 use crate::runner::harnesses::Harnesses;
@@ -104,9 +105,14 @@ impl ServedClone {
         Ok(())
     }
 
-    /// The parts for the repository that is this folder of the clone, or else the whole of it.
-    pub fn parts_for(&self, folder: Option<&str>) -> Result<Arc<RunnerParts>> {
-        let folder = folder.unwrap_or_default();
+    /// The parts for one of the repositories that the clone is of.
+    pub fn parts_for(&self, repo: &AssignedRepo) -> Result<Arc<RunnerParts>> {
+        let parts = self.parts_in(repo.folder.as_deref().unwrap_or_default())?;
+        parts.trees.set_commands_place(CommandsPlace::of(repo.id, &repo.name));
+        Ok(parts)
+    }
+
+    fn parts_in(&self, folder: &str) -> Result<Arc<RunnerParts>> {
         let mut all = self.parts.lock();
         if let Some(parts) = all.get(folder) {
             return Ok(Arc::clone(parts));

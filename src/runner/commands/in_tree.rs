@@ -12,6 +12,7 @@ use super::confinement::Confinement;
 use super::executor::JobCommands;
 use crate::model::evidence::test_output::{GoLogFilter, TestOutputReader, TestReport};
 use crate::model::input::limits::KIB;
+use crate::model::repository::CommandsPlace;
 use crate::model::text;
 use crate::model::time::HumanDuration;
 use crate::repo::job_tree::TreeLayout;
@@ -39,6 +40,7 @@ pub struct TreeCommands<'a> {
     pub access: ExtraAccess,
     pub variables: Variables,
     pub python: PythonFolders,
+    pub commands_place: CommandsPlace,
     /// The name of a variable, and of a socket in the temporary folder that it is to lead to.
     pub socket: Option<(&'static str, &'static str)>,
 }
@@ -64,6 +66,8 @@ pub struct CommandResult {
     pub has_lost_a_port: bool,
     /// What its output says of the tests that it ran, if it ran any.
     pub tests: TestReport,
+    /// Where a person would change the repository's commands.
+    pub commands_place: CommandsPlace,
     time_limit: Duration,
 }
 
@@ -161,6 +165,7 @@ impl TreeCommands<'_> {
             busy_port: logged.busy_port,
             has_lost_a_port: false,
             tests: logged.tests.finish(),
+            commands_place: self.commands_place.clone(),
             time_limit,
         })
     }

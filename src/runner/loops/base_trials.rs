@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use backon::{BackoffBuilder, ExponentialBuilder};
-use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
 use super::runner::ActiveRunner;
 use crate::model::protocol::{AssignedRepo, BaseTrial, TrialStatus};
 use crate::runner::clones::ServedClone;
 use crate::runner::job::RunnerParts;
 use crate::runner::job::verify::base_trial::{self, TrialInput, TrialResult};
+use crate::runner::supervisor::{LeaseControl, StopReason};
 
 const LOOK_WHILE_CARDS_ARE_HELD_EVERY: Duration = Duration::from_millis(500);
 const LOOK_OTHERWISE_EVERY: Duration = Duration::from_secs(15);
@@ -27,8 +27,7 @@ const WHILE_IT_CANNOT_RUN: ExponentialBuilder = ExponentialBuilder::new()
 
 /// The thread that tries one repository's base.
 pub(super) struct BaseTrials {
-    /// Dropping it ends the thread, once any trial that is under way has ended.
-    keep_going: Option<Sender<()>>,
+    control: Arc<LeaseControl>,
     thread: JoinHandle<()>,
 }
 
@@ -37,7 +36,7 @@ struct TriedRepo<'a> {
     runner: &'a ActiveRunner,
     parts: &'a RunnerParts,
     repo: &'a AssignedRepo,
-    stopped: &'a Receiver<()>,
+    control: &'a Arc<LeaseControl>,
 }
 
 impl BaseTrials {
@@ -49,35 +48,61 @@ impl BaseTrials {
         earlier: Option<BaseTrials>,
     ) -> BaseTrials {
         let runner = Arc::clone(runner);
-        let (keep_going, stopped) = crossbeam_channel::bounded(0);
-        let earlier = earlier.map(|earlier| earlier.thread);
+        let control = Arc::new(LeaseControl::lasting(Duration::MAX));
+        let its_control = Arc::clone(&control);
         let thread = thread::spawn(move || {
-            if earlier.is_some_and(|earlier| earlier.join().is_err()) {
-                log::warn!("The last trial of the base of {} met a bug.", repo.name);
+            if let Some(earlier) = earlier {
+                earlier.stop_and_wait();
             }
-            match clone.parts_for(repo.folder.as_deref()) {
-                Ok(parts) => keep_trying(&TriedRepo {
-                    runner: &runner,
-                    parts: &parts,
-                    repo: &repo,
-                    stopped: &stopped,
-                }),
-                Err(error) => log::warn!("The base of {} could not be tried. {error:#}", repo.name),
+            if let Err(error) = try_until_stopped(&runner, &clone, &repo, &its_control) {
+                log::warn!("The base of {} could not be tried. {error:#}", repo.name);
             }
-            runner.clones.base_trials.lock().remove(&repo.id);
         });
-        BaseTrials { keep_going: Some(keep_going), thread }
+        BaseTrials { control, thread }
     }
 
-    pub fn stop(&mut self) {
-        self.keep_going = None;
+    /// Stops any trial that is under way, and has the thread end.
+    pub fn stop(&self) {
+        self.control.stop(StopReason::Revoked);
+        self.thread.thread().unpark();
+    }
+
+    fn stop_and_wait(self) {
+        self.stop();
+        if self.thread.join().is_err() {
+            log::warn!("The last trial of a base met a bug.");
+        }
     }
 }
 
+/// Does the thread's work, and then clears up after it.
+fn try_until_stopped(
+    runner: &ActiveRunner,
+    clone: &ServedClone,
+    repo: &AssignedRepo,
+    control: &Arc<LeaseControl>,
+) -> Result<()> {
+    let parts = clone.parts_for(repo)?;
+    keep_trying(&TriedRepo { runner, parts: &parts, repo, control });
+    runner.clones.base_trials.lock().remove(&repo.id);
+    // Maintenance no longer sees a clone that has been removed.
+    if runner.clones.clone_for(repo).is_none() {
+        parts.trees.delete_idle_trees()?;
+    }
+    Ok(())
+}
+
 impl TriedRepo<'_> {
-    /// Waits, and says whether the trials are to go on.
+    /// Waits for up to this long, and says whether the trials are to go on.
     fn pause(&self, time: Duration) -> bool {
-        self.stopped.recv_timeout(time) == Err(RecvTimeoutError::Timeout)
+        if !self.is_stopped() {
+            thread::park_timeout(time);
+        }
+        !self.is_stopped()
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.control.check().is_err()
     }
 
     fn input(&self) -> Result<TrialInput> {
@@ -88,10 +113,10 @@ impl TriedRepo<'_> {
 
 /// Tries the base again and again, for as long as the runner has the repository.
 fn keep_trying(tried: &TriedRepo) {
-    let TriedRepo { parts, repo, .. } = *tried;
+    let TriedRepo { parts, repo, control, .. } = *tried;
     let mut pauses = WHILE_IT_CANNOT_RUN.build();
     let mut earlier: Option<BaseTrial> = None;
-    while tried.pause(Duration::ZERO) {
+    while !tried.is_stopped() {
         if let Err(error) = base_trial::publisher_for(parts, repo).fetch_base() {
             log::debug!("The base is tried as it was last fetched. {error:#}");
         }
@@ -103,10 +128,13 @@ fn keep_trying(tried: &TriedRepo) {
                 continue;
             }
         };
-        let result = try_once(tried, &input, earlier.as_ref());
+        let Some(result) = try_once(tried, &input, earlier.as_ref()) else { return };
         earlier = Some(result.trial.clone());
         let is_held = result.trial.status == TrialStatus::CannotRun;
-        if !is_held && let Err(error) = base_trial::warm_a_work_tree(parts, &input) {
+        if !is_held
+            && let Err(error) = base_trial::warm_a_work_tree(parts, &input, control)
+            && !tried.is_stopped()
+        {
             log::warn!("The first card's tree could not be set up ahead of it. {error:#}");
         }
         wait_for_a_change(tried, &input, &result, pauses.next().unwrap_or(PAUSE_MAX));
@@ -118,8 +146,13 @@ fn keep_trying(tried: &TriedRepo) {
 
 /// Runs one trial, and tells the board and the log of its result.
 ///
-/// Cards that are held back stay so while it runs. The same result as before is not logged again.
-fn try_once(tried: &TriedRepo, input: &TrialInput, earlier: Option<&BaseTrial>) -> TrialResult {
+/// Cards that are held back stay so while it runs. The same result as before is not logged again. One
+/// that is stopped has no result.
+fn try_once(
+    tried: &TriedRepo,
+    input: &TrialInput,
+    earlier: Option<&BaseTrial>,
+) -> Option<TrialResult> {
     let was_held = earlier.is_some_and(|trial| trial.status == TrialStatus::CannotRun);
     if !was_held {
         let place = &input.subject;
@@ -127,7 +160,11 @@ fn try_once(tried: &TriedRepo, input: &TrialInput, earlier: Option<&BaseTrial>) 
         log::info!("{detail}");
         tell_the_board(tried, &BaseTrial { status: TrialStatus::Running, detail, fix: None });
     }
-    let result = base_trial::run(tried.parts, input, !was_held).unwrap_or_else(|error| {
+    let result = base_trial::run(tried.parts, input, tried.control, !was_held);
+    if tried.is_stopped() {
+        return None;
+    }
+    let result = result.unwrap_or_else(|error| {
         let detail = format!("No tree could be made of the base. {error:#}");
         TrialResult::new(TrialStatus::CannotRun, detail, Some("Mend that.".to_owned()))
     });
@@ -135,14 +172,14 @@ fn try_once(tried: &TriedRepo, input: &TrialInput, earlier: Option<&BaseTrial>) 
     let fix = fix.as_deref().unwrap_or_default();
     tell_the_board(tried, &result.trial);
     if was_held && earlier.is_some_and(|earlier| earlier.fix == result.trial.fix) {
-        return result;
+        return Some(result);
     }
     match status {
         TrialStatus::Running | TrialStatus::Green => log::info!("{detail}"),
         TrialStatus::Red => log::warn!("{detail} {fix}"),
         TrialStatus::CannotRun => log::warn!("{detail} {fix} Cards wait until then."),
     }
-    result
+    Some(result)
 }
 
 fn tell_the_board(tried: &TriedRepo, trial: &BaseTrial) {

@@ -82,5 +82,5 @@ fn work_in_its_clone(runner: &ActiveRunner, held: &HeldJob) -> Result<bool> {
         log::warn!("{}: given back, since this runner no longer has {}.", held.label(), repo.name);
         return Ok(false);
     };
-    job::work(&*clone.parts_for(repo.folder.as_deref())?, held)
+    job::work(&*clone.parts_for(repo)?, held)
 }

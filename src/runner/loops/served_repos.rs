@@ -28,7 +28,8 @@ impl ServedRepos {
         let earlier = earlier.unwrap_or_default();
         for gone in earlier.iter().filter(|old| repos.iter().all(|repo| repo.id != old.id)) {
             log::info!("No longer serving the repository {}.", gone.name);
-            if let Some(trials) = self.trials.get_mut(&gone.id) {
+            self.without_work.extend(gone.clone.clone());
+            if let Some(trials) = self.trials.get(&gone.id) {
                 trials.stop();
             }
         }

@@ -61,6 +61,7 @@ pub use self::set_up::{SetUpFailure, SetUpRequest};
 use crate::client::home;
 use crate::model::ids::RunId;
 use crate::model::protocol::HeldTree;
+use crate::model::repository::CommandsPlace;
 use crate::repo::Repo;
 use crate::repo::job_tree::{JobTree, TreeLayout};
 use crate::runner::commands::{PythonFolders, SupervisedLauncher, TreeCommands, variables};
@@ -104,6 +105,7 @@ pub struct Trees {
 /// What is known of the trees, and is not stored.
 #[derive(Default)]
 struct UnstoredState {
+    commands_place: CommandsPlace,
     shared_tree_was_refreshed_for: Option<RunId>,
     /// The name of the base, or the id of the parent's commit, that the shared tree was last put on.
     shared_tree_is_on: String,
@@ -154,6 +156,11 @@ impl Trees {
             large_outputs: LargeOutputs::in_folder(state),
             unstored: Mutex::default(),
         })
+    }
+
+    /// Notes where the repository's commands are changed, for the advice on one that fails.
+    pub fn set_commands_place(&self, place: CommandsPlace) {
+        self.unstored.lock().commands_place = place;
     }
 
     /// Moves on to the next block of ports that is not among these, if there is one.
@@ -219,6 +226,7 @@ impl Trees {
             access,
             variables,
             python,
+            commands_place: self.unstored.lock().commands_place.clone(),
             socket: None,
         }
     }

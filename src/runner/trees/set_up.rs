@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::install::InstallRecord;
 use super::{TreeTools, Trees};
+use crate::model::board::setting::Setting;
 use crate::model::ids::CommitId;
 use crate::model::text;
 use crate::repo::job_tree::JobTree;
@@ -214,13 +215,15 @@ impl SetUpFailure {
     }
 
     /// What a person should do about it.
-    pub fn advice(&self) -> &str {
-        let usual = if self.is_a_hook {
-            "Mend it in the runner's checkout, or the board's setup_command if it runs that."
-        } else {
-            "Mend it, or change the setting `setup_command`."
-        };
-        self.ran.refusal.as_deref().unwrap_or(usual)
+    pub fn advice(&self) -> String {
+        if let Some(refusal) = &self.ran.refusal {
+            return refusal.clone();
+        }
+        let command = self.ran.commands_place.name_of(Setting::SetupCommand);
+        if self.is_a_hook {
+            return format!("Mend it in the runner's checkout, or {command} if it runs that.");
+        }
+        format!("Mend it, or change {command}.")
     }
 
     /// Says that set-up failed, to an agent that is to mend it.

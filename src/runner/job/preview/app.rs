@@ -12,7 +12,9 @@ use itertools::Itertools;
 
 use super::address::{ReservedPorts, public_addresses};
 use super::startup::{FirstAnswer, Startup, StartupState};
+use crate::model::board::setting::Setting;
 use crate::model::preview::DJANGO_SERVER_VARIABLE;
+use crate::model::repository::CommandsPlace;
 use crate::model::time::HumanDuration;
 use crate::runner::commands::{TreeCommands, variables};
 use crate::runner::link::JobLog;
@@ -23,7 +25,6 @@ use crate::runner::trees::{CommitToJudge, SetUpRequest, TreePool, TreeTools, Tre
 /// A preview is the card's own code, so it must not write the verdicts' home.
 const HOME: HomeKind = HomeKind::Agents;
 const DJANGO_SERVER: &str = include_str!("../../../../scaffold/django_server.py");
-const HOW_TO_CHANGE_IT: &str = "Mend the app, or change the setting `preview_command`.";
 
 /// A commit's app, and how it is to be run.
 pub struct PreviewApp<'a> {
@@ -132,7 +133,13 @@ impl PreviewApp<'_> {
             executor.supervisor.run(launch, control, options, &mut listener)
         })?;
         let refusal = confinement.explain(&directory, &listener.end_of_the_output());
-        self.explain_the_end(ending, startup.finish(), serving.port, refusal)
+        self.explain_the_end(
+            ending,
+            startup.finish(),
+            serving.port,
+            refusal,
+            &commands.commands_place,
+        )
     }
 
     /// Turns any end but the time limit into an error, which says what to do about it.
@@ -142,8 +149,11 @@ impl PreviewApp<'_> {
         state: StartupState,
         port: u16,
         refusal: Option<String>,
+        place: &CommandsPlace,
     ) -> Result<()> {
-        let advice = refusal.as_deref().unwrap_or(HOW_TO_CHANGE_IT);
+        let command = place.name_of(Setting::PreviewCommand);
+        let how_to_change_it = format!("Mend the app, or change {command}.");
+        let advice = refusal.as_deref().unwrap_or(&how_to_change_it);
         match (state, ending) {
             (StartupState::NotAnnounced(error), _) => Err(error),
             (StartupState::Answered, CommandEnding::Exited(code)) => {
@@ -166,7 +176,7 @@ impl PreviewApp<'_> {
             }
             (StartupState::Waiting { ports }, _) => bail!(
                 "The preview command listened on port {}, and not on $PORT, which was {port}. \
-                 {HOW_TO_CHANGE_IT}",
+                 {how_to_change_it}",
                 ports.iter().join(" and ")
             ),
         }

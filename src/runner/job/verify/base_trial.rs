@@ -2,6 +2,7 @@
 //! That also warms the first trees.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -22,6 +23,7 @@ use crate::runner::link::JobLog;
 use crate::runner::publisher::Publisher;
 use crate::runner::sandbox::HomeKind;
 use crate::runner::secrets;
+use crate::runner::supervisor::LeaseControl;
 use crate::runner::trees::{CommitToJudge, JudgingTree, SetUpFailure, TreeTools};
 
 const TIME_MAX: Duration = Duration::from_secs(2 * 60 * 60);
@@ -82,17 +84,26 @@ pub fn publisher_for(parts: &RunnerParts, repo: &AssignedRepo) -> Publisher {
 }
 
 /// Runs the commands. Says what it is doing every so often, if it is to `show_progress`.
-pub fn run(parts: &RunnerParts, input: &TrialInput, show_progress: bool) -> Result<TrialResult> {
-    with_tools(parts, input, "base.log", |tools, log, log_file| {
+pub fn run(
+    parts: &RunnerParts,
+    input: &TrialInput,
+    control: &Arc<LeaseControl>,
+    show_progress: bool,
+) -> Result<TrialResult> {
+    with_tools(parts, input, control, "base.log", |tools, log, log_file| {
         let mut trial = RunningBaseTrial { parts, input, tools, log, log_file };
         if show_progress { showing_progress(input, log_file, || trial.run()) } else { trial.run() }
     })
 }
 
 /// Sets up a work tree for the first card, unless a card has come first.
-pub fn warm_a_work_tree(parts: &RunnerParts, input: &TrialInput) -> Result<()> {
+pub fn warm_a_work_tree(
+    parts: &RunnerParts,
+    input: &TrialInput,
+    control: &Arc<LeaseControl>,
+) -> Result<()> {
     let setup_command = input.commands.setup_command.as_deref();
-    with_tools(parts, input, "warm-up.log", |tools, mut log, _| {
+    with_tools(parts, input, control, "warm-up.log", |tools, mut log, _| {
         parts.trees.warm_a_work_tree(&input.commit, setup_command, tools, &mut log)
     })
 }
@@ -101,10 +112,11 @@ pub fn warm_a_work_tree(parts: &RunnerParts, input: &TrialInput) -> Result<()> {
 fn with_tools<T>(
     parts: &RunnerParts,
     input: &TrialInput,
+    control: &Arc<LeaseControl>,
     log_name: &str,
     work: impl FnOnce(TreeTools, JobLog, &Path) -> Result<T>,
 ) -> Result<T> {
-    let commands = parts.executor.commands_without_a_job()?;
+    let commands = parts.executor.commands(Arc::clone(control))?;
     let publisher = Publisher::new(parts.publisher.repo.clone(), input.base.clone());
     let publisher = publisher.through(commands.outside());
     let tokens = [parts.link.client.key()];
@@ -191,7 +203,7 @@ impl<'a> RunningBaseTrial<'a> {
     fn result_of_failed_set_up(&self, failure: &SetUpFailure) -> TrialResult {
         self.missing_requirement("Set-up", &failure.ran).unwrap_or_else(|| {
             let detail = self.describe("Set-up fails", &failure.ran);
-            TrialResult::new(TrialStatus::CannotRun, detail, Some(failure.advice().to_owned()))
+            TrialResult::new(TrialStatus::CannotRun, detail, Some(failure.advice()))
         })
     }
 

@@ -6,6 +6,8 @@ use anyhow::{Result, bail};
 use regex::Regex;
 
 use super::port_conflicts::met_a_busy_port;
+use crate::model::board::setting::Setting;
+use crate::model::repository::CommandsPlace;
 use crate::model::runner::build_tools;
 use crate::runner::commands::CommandResult;
 use crate::runner::supervisor::CommandEnding;
@@ -60,7 +62,7 @@ pub fn missing_requirement(ran: &CommandResult) -> Option<MissingRequirement> {
     let program = named_in(&ran.output, code)?;
     Some(MissingRequirement {
         cause: format!("{program} is missing"),
-        fix: fix_for(&program),
+        fix: fix_for(&program, &ran.commands_place),
         program: Some(program),
     })
 }
@@ -77,9 +79,9 @@ pub fn refuse_a_doubtful_pass(ran: &CommandResult) -> Result<()> {
     Ok(())
 }
 
-fn fix_for(program: &str) -> String {
-    let set_up = "the setting `setup_command`";
-    let verify = "the setting `verify_command`";
+fn fix_for(program: &str, place: &CommandsPlace) -> String {
+    let set_up = place.name_of(Setting::SetupCommand);
+    let verify = place.name_of(Setting::VerifyCommand);
     if let Ok(path) = which::which(program) {
         return format!(
             "Jobs do not use {}, since the checkout's programs and an active virtual environment \
