@@ -87,6 +87,17 @@ fn the_default_repository_is_that_of_the_clone() {
 }
 
 #[test]
+fn the_audit_compares_a_clones_ci_with_its_own_test_command() {
+    let board = two_repositories();
+    let relay = &board.sandbox;
+    relay.write("repo/.gitlab-ci.yml", "check:\n  script:\n    - pytest\n");
+    relay.ok(&["repo", "add", "--name", "here", "--verify", "cargo test"]);
+    assert_has(&relay.ok(&["audit", "code"]), "1 finding");
+    board.api.patch("/api/repos/here", json!({"verify_command": "pytest"})).data();
+    assert_has(&relay.ok(&["audit", "code"]), "0 findings");
+}
+
+#[test]
 fn lists_name_a_repository_among_several_and_a_base_that_is_not_the_usual_one() {
     let board = two_repositories();
     for (title, repo, base) in [("Usual", "web", "trunk"), ("Hotfix", "api", "release/2.2")] {

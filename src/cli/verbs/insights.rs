@@ -58,9 +58,9 @@ pub struct AuditArgs {
 
 impl AuditArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
-        let checkout = this_repository().ok().map(|repo| repo.root);
+        let checkout = this_repository().ok();
         let query = AuditQuery { window: Some(self.window), filter: self.filter.to_filter() };
-        let audits = audit::audit(&board.client, self.key.as_deref(), &query, checkout.as_deref())?;
+        let audits = audit::audit(&board.client, self.key.as_deref(), &query, checkout.as_ref())?;
         let remark = match checkout {
             Some(_) => "",
             None => "\nRun this in a clone to compare the gates with its CI too.",
