@@ -30,8 +30,9 @@ pub fn follow(setup: &mut RunnerSetup) -> Result<()> {
         format!("The remote's default branch is now {}, which could not be fetched", new.branch)
     })?;
     log::warn!(
-        "The remote's default branch is now {}, so cards start from and land on {new}. To stay on {}, \
-         set \"base\": \"{old}\" in {CONFIG_PATH}.",
+        "In {}, the remote's default branch is now {}, so cards start from and land on {new}. \
+         To stay on {}, set \"base\": \"{old}\" in {CONFIG_PATH}.",
+        setup.repo.root.display(),
         new.branch,
         old.branch
     );

@@ -97,6 +97,13 @@ fn one_up_serves_three_repositories_and_a_card_waits_for_another_repositorys() {
     sandbox.sh("mv ../mono ../moved");
     second.wait_for("so the cards of web wait. It is no longer there");
     assert_has(&sandbox.ok(&["repo", "add", "../moved/apps/web"]), "`relay up` serves it");
+
+    let removal = card_in(&sandbox, "moved", "cd ..; git rm -qr web; finish", &[]);
+    sandbox.rests(&removal, "Code needs_input");
+    assert_has(
+        &sandbox.last_detail(&removal),
+        "run in apps/web, and this commit has no such folder",
+    );
 }
 
 /// A card's script that names a file in each place of its own, in `shared/files-OWN`. Once `other` has

@@ -111,4 +111,5 @@ fn each_repository_talks_to_its_own_board() {
     let mut third = TestSandbox::new();
     third.set("HOME", &first.env["HOME"]);
     assert_has(&third.fails(&["create", "In neither"]), "Run `relay up` in this repository");
+    assert_has(&third.fails(&["repo", "add"]), "Go to the one whose board you mean");
 }

@@ -206,7 +206,10 @@ fn tell_relay_up(
         notes.push(format!("Its cards are worked on in the clone at {}.", root.display()));
     }
     let own_data = SavedUpOptions::read(&setup.folder)?.data_folder(&id)?;
-    if let Some((_, cards @ 1..)) = Store::name_and_cards(&own_data)? {
+    let boards_data = SavedUpOptions::of_clone(&board_clone)?.data_folder(&board_clone)?;
+    if own_data != boards_data
+        && let Some((_, cards @ 1..)) = Store::name_and_cards(&own_data)?
+    {
         notes.push(format!(
             "The board that this clone had keeps its {} in {}. It is this clone's again after \
              `relay repo rm {}`.",

@@ -84,13 +84,21 @@ impl TypedCommands {
         }
         let verify = self.given.verify_command.or(current.verify_command);
         let preview = self.given.preview_command.or(current.preview_command);
-        let patch = RepoPatch {
-            verify_command: Some(verify.or(detected.verify.clone())),
-            setup_command: Some(setup),
-            preview_command: Some(preview.or(detected.preview.clone())),
-            ..RepoPatch::default()
+        let wanted = RepoCommands {
+            verify_command: verify.or(detected.verify.clone()),
+            setup_command: setup,
+            preview_command: preview.or(detected.preview.clone()),
+            test_paths: current.test_paths,
         };
-        tx.edit_repo(&repo.name, patch)?;
+        if wanted != repo.commands {
+            let patch = RepoPatch {
+                verify_command: Some(wanted.verify_command),
+                setup_command: Some(wanted.setup_command),
+                preview_command: Some(wanted.preview_command),
+                ..RepoPatch::default()
+            };
+            tx.edit_repo(&repo.name, patch)?;
+        }
         checks::check_that_a_card_could_finish(tx, &detected)
     }
 
