@@ -466,7 +466,8 @@ CREATE TABLE draft_comments (
     path TEXT NOT NULL,
     side TEXT NOT NULL CHECK (side IN ('old', 'new')),
     line INTEGER,
-    body TEXT NOT NULL
+    body TEXT NOT NULL,
+    remember INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 CREATE UNIQUE INDEX one_draft_on_a_line
     ON draft_comments (card_id, user_id, git_sha, coalesce(base_sha, ''), path, side, coalesce(line, -1));
@@ -485,6 +486,20 @@ CREATE TABLE review_comments (
     reply TEXT
 ) STRICT;
 CREATE INDEX review_comments_by_card ON review_comments (card_id);
+
+-- What people want every agent step to follow. An id is never used again, since agents cite it.
+CREATE TABLE rules (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    -- Null for a rule of the whole board.
+    repo_id INTEGER REFERENCES repos,
+    text TEXT NOT NULL,
+    author TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    -- The review that it was written in, if any.
+    card_id INTEGER REFERENCES cards,
+    path TEXT,
+    line INTEGER
+) STRICT;
 
 -- A card's own commits that were found on the base, and that Relay did not land.
 CREATE TABLE alarms (

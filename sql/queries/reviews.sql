@@ -16,8 +16,8 @@ LIMIT ?2;
 SELECT * FROM draft_comments WHERE card_id = ?1 AND user_id = ?2 ORDER BY path, line, side, git_sha;
 
 -- name: save_draft
-INSERT OR REPLACE INTO draft_comments (card_id, user_id, git_sha, base_sha, path, side, line, body)
-VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8);
+INSERT OR REPLACE INTO draft_comments (card_id, user_id, git_sha, base_sha, path, side, line, body, remember)
+VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9);
 
 -- name: remove_draft
 DELETE FROM draft_comments

@@ -25,6 +25,7 @@ mod remove_runner;
 mod repeats;
 mod repositories;
 mod reverts;
+mod rules;
 mod runs;
 mod scheduler;
 mod setup;

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::client::Client;
 use crate::model::api::endpoints;
 use crate::model::api::queries::{BoardQuery, CardQuery};
-use crate::model::api::views::{BoardView, CardSummary, CardView, Dependency, EntryView};
+use crate::model::api::views::{BoardView, CardSummary, CardView, Dependency, EntryView, RuleView};
 use crate::model::board::stage::Stage;
 use crate::model::card::text_version::TextVersion;
 use crate::model::card::{Attachment, Task};
@@ -29,16 +29,19 @@ pub fn export(client: &Client, folder: &Path) -> Result<usize> {
         endpoints::GET_BOARD.query(&BoardQuery { include_done: true, ..BoardQuery::default() }),
     )?;
     cards.extend(archived(client)?);
+    let rules = client.call(endpoints::LIST_RULES)?;
     let whole = json!({
         "board": board,
         "repositories": client.send(endpoints::LIST_REPOS)?,
+        "rules": rules,
         "stages": stages,
         "cards": cards,
         "template": client.send(endpoints::EXPORT_TEMPLATE)?,
         "story_map": client.send(endpoints::GET_STORY_MAP)?,
     });
     write(folder, "board.json", format!("{whole:#}\n"))?;
-    write(folder, "README.md", index(&board.name, &stages, &cards))?;
+    let rules_section = list_section("Rules", rules.iter().map(rule_item));
+    write(folder, "README.md", index(&board.name, &stages, &cards) + &rules_section)?;
     for card in &cards {
         export_a_card(client, &card.card_ref, folder)?;
     }
@@ -107,6 +110,11 @@ fn index_item(card: &CardSummary) -> String {
         item += &format!(" ({})", escape(label));
     }
     item
+}
+
+fn rule_item(rule: &RuleView) -> String {
+    let scope = escape(&rule.scope());
+    format!("Rule {}, for {scope}: {}", rule.id, indented(&escape(&rule.text)))
 }
 
 /// One card's page.

@@ -80,7 +80,7 @@ macro_rules! as_word {
 as_inner_value! {
     AttachmentId, AttemptId, CardId, EntryId, FanOutBranchId, JobId, KeyId, PartId, RepoId, RunId,
     RunnerId, StageId, TaskId, TextVersionId, Time, UncheckedCommitId, UserId, WorkspaceId,
-    ReviewCommentId
+    ReviewCommentId, RuleId
 }
 
 as_checked_text! { BranchName, CardRef, CommitId }

@@ -43,6 +43,9 @@ const WHO_MAY: &str = "
     a     PATCH  /api/repos/{repo}
     a     DELETE /api/repos/{repo}
     jrma  POST   /api/clones/identify
+    jrma  GET    /api/rules
+    ma    POST   /api/rules
+    ma    DELETE /api/rules/{id}
     ma    GET    /api/triggers
     a     PUT    /api/triggers/{name}
     a     DELETE /api/triggers/{name}

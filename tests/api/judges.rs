@@ -52,6 +52,7 @@ fn promtool_accepts_the_metrics() {
 #[test]
 fn the_mcp_sdks_client_lists_and_calls_the_tools() {
     let team = a_board_with_some_history();
+    team.ok(&["rule", "add", "Be brief."]);
     CommandOutput::of(
         judge(&team, "python", &[&format!("{ROOT}/tests/judges/mcp_client.py"), RELAY]),
         "",

@@ -11,6 +11,7 @@ mod notifications;
 mod protocol;
 mod removals;
 mod repositories_in_and_out;
+mod rules;
 mod runner_states;
 mod sandboxes;
 mod story_map;

@@ -12,6 +12,7 @@ mod flows;
 mod hand_over;
 mod import;
 mod other_versions;
+mod rules;
 mod runners;
 mod set_up;
 mod sign_in;

@@ -32,6 +32,7 @@ mod refusals;
 mod repositories;
 mod reverts;
 mod reviews;
+mod rules;
 mod sandbox;
 mod secrets;
 mod shell_nodes;

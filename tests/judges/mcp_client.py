@@ -19,6 +19,7 @@ CALLS = [
     ("runs", {"ref": "1"}, "succeeded"),
     ("logs", {"ref": "2"}, "sh test.sh"),
     ("diff", {"ref": "2"}, "b.txt"),
+    ("rules", {}, "Be brief"),
     ("create", {"title": "Café ☕", "description": "Two\nlines"}, "RLY-4"),
     ("update", {"ref": "4", "tag": "menu"}, "menu"),
     ("comment", {"ref": "4", "body": "Soon"}, "Soon"),
@@ -41,6 +42,7 @@ REFUSED_CALLS = [
     ("card", {"ref": "2/approve"}),
     ("update", {"ref": "2", "approved_sha": "a"}),
     ("card", {}),
+    ("reject", {"ref": "2", "note": "Again", "remember": True}),
 ]
 
 

@@ -43,7 +43,8 @@ impl WriteTx<'_> {
     pub fn reject(&self, card_ref: &str, request: RejectRequest) -> Result<CardView> {
         let mut card = self.card_in_review(card_ref)?;
         self.refuse_if_changed(&card, request.git_sha.as_deref(), request.fingerprint.as_deref())?;
-        let mut paragraphs = Vec::from_iter(limits::text("note", request.note)?);
+        let own_note = limits::text("note", request.note)?;
+        let mut paragraphs = Vec::from_iter(own_note.clone());
         let note_bytes = paragraphs.first().map_or(0, String::len);
         let mut comments = request.comments;
         comments.retain(|comment| !comment.body.trim().is_empty());
@@ -74,6 +75,14 @@ impl WriteTx<'_> {
             );
         };
         let note = limits::required_text("note", paragraphs.join("\n\n"))?;
+        if request.remember
+            && let Some(own_note) = &own_note
+        {
+            self.remember_a_note(&card, own_note)?;
+        }
+        for comment in comments.iter().filter(|comment| comment.remember) {
+            self.remember_a_comment(&card, comment)?;
+        }
         self.note_a_review(&mut card)?;
         self.remove_sent_drafts(card.id, &comments)?;
         let mut entry =

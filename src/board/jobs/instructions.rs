@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use crate::board::{ReadTx, Result};
 use crate::engine::guidance;
+use crate::model::board::rule;
 use crate::model::card::{Attachment, Card, Task};
 use crate::model::ids::{BranchName, CommitId};
 use crate::model::protocol::{AssignedWork, CardVariables, KnownCommits};
@@ -73,6 +74,7 @@ impl ReadTx<'_> {
         let text = self.db.card_text(card.id)?;
         let comments = self.db.review_comments(card.id)?;
         let notes = guidance::notes(&self.db.timeline(card.id)?, &comments, since);
+        let rules = self.db.rules_in_force(Some(card.workspace.repo_id))?;
         let branch = match &card.workspace.branch {
             Some(branch) => branch.clone(),
             None => BranchName::default_for(&card_ref, &card.title),
@@ -89,6 +91,7 @@ impl ReadTx<'_> {
             attachments: list(&self.db.attachments(card.id)?, attachment_line),
             discussion: notes.discussion,
             guidance: notes.guidance,
+            rules: rule::list_for_a_prompt(&rules),
             untrusted: card.is_untrusted,
             conversation: None,
             task: None,

@@ -10,6 +10,7 @@ pub mod insights;
 pub mod layout;
 pub mod operations;
 pub mod repositories;
+pub mod rules;
 pub mod runners;
 pub mod runs;
 pub mod setup;

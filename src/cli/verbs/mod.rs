@@ -27,6 +27,7 @@ mod questions;
 mod repositories;
 mod revert;
 mod review;
+mod rules;
 mod runners;
 mod runs;
 mod search;
@@ -228,6 +229,8 @@ pub enum HandOverVerb {
     Answer(questions::AnswerArgs),
     Approve(review::ApproveArgs),
     Reject(review::RejectArgs),
+    #[command(subcommand)]
+    Rule(rules::RuleVerb),
     Steer(talk::SteerArgs),
     Talk(talk::TalkArgs),
     Checkout(review::CheckoutArgs),
@@ -246,6 +249,7 @@ impl HandOverVerb {
             Self::Answer(verb) => verb.run(board),
             Self::Approve(verb) => verb.run(board),
             Self::Reject(verb) => verb.run(board),
+            Self::Rule(verb) => verb.run(board),
             Self::Steer(verb) => verb.run(board),
             Self::Talk(verb) => verb.run(board),
             Self::Checkout(verb) => verb.run(board),

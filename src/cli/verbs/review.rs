@@ -6,13 +6,17 @@ use clap::Args;
 use super::why::report_stage;
 use crate::cli::connection::Connection;
 use crate::cli::input::{CardArgument, TextArgument, read_optional};
+use crate::client;
 use crate::model::api::endpoints;
 use crate::model::api::requests::{
     AcknowledgeRequest, ApproveRequest, LineComment, NewComment, RejectRequest,
 };
+use crate::model::api::views::RuleView;
+use crate::model::board::rule;
 use crate::model::board::stage::StageName;
 use crate::model::evidence::EvidenceConcern;
 use crate::model::ids::ReviewCommentId;
+use crate::model::refusal::RefusalCode;
 use crate::model::text;
 use crate::ops::checkout::checkout;
 
@@ -73,6 +77,9 @@ pub struct RejectArgs {
     /// A comment on a line of the diff, or as PATH::TEXT on a file; may be repeated
     #[arg(long = "comment", value_name = "PATH:LINE:TEXT", value_parser = parse_line_comment)]
     comments: Vec<LineComment>,
+    /// Also keep the note and each comment as a rule of the card's repository
+    #[arg(long)]
+    remember: bool,
     #[command(flatten)]
     reviewed: ReviewedVersion,
 }
@@ -80,22 +87,65 @@ pub struct RejectArgs {
 impl RejectArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
         let comment_count = self.comments.iter().filter(|one| !one.body.is_empty()).count();
-        let rejection = RejectRequest {
+        let mut rejection = RejectRequest {
             note: read_optional(&self.note)?,
             to: self.to.map(StageName::Name),
             comments: self.comments,
+            remember: false,
             git_sha: self.reviewed.sha,
             fingerprint: self.reviewed.fingerprint,
         };
-        let card = board.send(endpoints::REJECT_CARD.at(&self.card).body(&rejection))?;
-        let comments = card.read()?.review_comments;
+        rejection.remember_everything(self.remember);
+        let send = |rejection: &RejectRequest| {
+            board.send(endpoints::REJECT_CARD.at(&self.card).body(rejection))
+        };
+        let mut refusal_of_the_rules = None;
+        let card = match send(&rejection) {
+            // The note may have come from a pipe, and would be lost along with the rule.
+            Err(error) if self.remember && is_too_large(&error) => {
+                refusal_of_the_rules = Some(error);
+                rejection.remember_everything(false);
+                send(&rejection)?
+            }
+            sent => sent?,
+        };
+        let view = card.read()?;
+        let comments = view.review_comments;
         for comment in &comments[comments.len().saturating_sub(comment_count)..] {
             if comment.line.is_some() && comment.quote.is_none() {
                 let place = text::printable_name(&comment.place);
                 eprintln!("The diff does not show {place}, so that comment went without its code.");
             }
         }
-        report_stage(board, card, "Rejected")
+        if rejection.remembers_anything() {
+            name_the_rules(board, &rejection, &view.summary.repo);
+        }
+        report_stage(board, card, "Rejected")?;
+        match refusal_of_the_rules {
+            Some(error) => Err(error.context(
+                "The card has all that you wrote, but no rule was added (`relay rule add` adds one)",
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+fn is_too_large(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<client::Error>().is_some_and(|error| error.is(RefusalCode::TooLarge))
+}
+
+/// Says which rules now hold the words of a rejection in this repository.
+fn name_the_rules(board: &Connection, rejection: &RejectRequest, repo: &str) {
+    let comments = rejection.comments.iter().map(|comment| &comment.body);
+    let texts: Vec<_> =
+        rejection.note.iter().chain(comments).map(|text| rule::comparable(text)).collect();
+    let holds_here = |rule: &RuleView| {
+        !rule.repo_is_removed && rule.repo.as_deref().is_none_or(|name| name == repo)
+    };
+    for kept in board.try_to_get(endpoints::LIST_RULES).unwrap_or_default() {
+        if holds_here(&kept) && texts.contains(&rule::comparable(&kept.text)) {
+            eprintln!("Remembered as rule {}, for {}.", kept.id, kept.scope());
+        }
     }
 }
 

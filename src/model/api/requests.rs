@@ -172,6 +172,9 @@ requests! {
         pub to: Option<StageName>,
         #[serde(default)]
         pub comments: Vec<LineComment>,
+        /// Also keep the note as a rule of the card's repository.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub remember: bool,
         /// The commit that was read. The rejection is refused if the card has another.
         pub git_sha: Option<String>,
         /// The card's `fingerprint` as it was read. The rejection is refused if that has changed.
@@ -190,6 +193,16 @@ requests! {
         pub git_sha: Option<String>,
         /// For the old side: the commit that the diff began at.
         pub base_sha: Option<String>,
+        /// Also keep it as a rule of the card's repository.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub remember: bool,
+    }
+
+    /// A rule for every later agent step.
+    pub struct NewRule {
+        pub text: String,
+        /// The repository whose cards it is for. The default is the whole board.
+        pub repo: Option<String>,
     }
 
     /// A request to go on with a run that has stopped.

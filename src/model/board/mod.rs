@@ -5,6 +5,7 @@ pub mod builtin;
 pub mod checklist;
 pub mod health;
 pub mod hours;
+pub mod rule;
 pub mod setting;
 pub mod settings;
 pub mod stage;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::api::requests::LineComment;
+use crate::model::api::requests::{LineComment, RejectRequest};
 use crate::model::card::review::Side;
 use crate::model::diff::{DiffLine, FileDiff};
 use crate::model::ids::{CommitId, EntryId, ReviewCommentId};
@@ -47,6 +47,9 @@ pub struct DraftComment {
     /// It is null for a comment on the whole file.
     pub line: Option<u32>,
     pub body: String,
+    /// Its writer means it to become a rule when it is sent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub remember: bool,
 }
 
 impl DraftComment {
@@ -58,6 +61,21 @@ impl DraftComment {
             && comment.side() == self.side
             && comment.line == self.line
             && comment.body == self.body
+    }
+}
+
+impl RejectRequest {
+    /// Whether its note or any of its comments is to become a rule.
+    pub fn remembers_anything(&self) -> bool {
+        self.remember || self.comments.iter().any(|comment| comment.remember)
+    }
+
+    /// Says of its note and of all its comments whether they are to become rules.
+    pub fn remember_everything(&mut self, remember: bool) {
+        self.remember = remember;
+        for comment in &mut self.comments {
+            comment.remember = remember;
+        }
     }
 }
 

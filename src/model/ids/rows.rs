@@ -27,6 +27,7 @@ row_ids!(
     PartId,
     RepoId,
     ReviewCommentId,
+    RuleId,
     RunId,
     RunnerId,
     StageId,

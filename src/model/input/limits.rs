@@ -54,6 +54,11 @@ pub const REVIEWS_COMPARED: u32 = 8;
 pub const DRAFT_COMMENTS: usize = 500;
 pub const PATH_BYTES: usize = 4 * KIB;
 
+pub const RULE_CHARS: usize = 1000;
+/// For the whole board's rules, and again for each repository's: how many, and their text together.
+pub const RULES: usize = 100;
+pub const RULES_CHARS: usize = 8000;
+
 pub const NODES: usize = 500;
 pub const TASKS: usize = 500;
 pub const MAP_PARTS: usize = 500;

@@ -291,6 +291,9 @@ pub struct CardVariables {
     pub findings: Option<String>,
     pub prior_detail: Option<String>,
     pub guidance: Option<String>,
+    /// A list of the rules for the whole board and for the card's repository, if there are any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rules: Option<String>,
     /// The title and description were written outside the team.
     #[serde(default)]
     pub untrusted: bool,

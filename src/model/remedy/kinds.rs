@@ -188,6 +188,7 @@ pub enum ShowTarget {
     Flows,
     Flow(String),
     Repositories,
+    Rules,
     Runners,
     Triggers,
     Users,

@@ -231,6 +231,7 @@ fn command_that_shows(listing: &ShowTarget) -> String {
         ShowTarget::Flows => "relay flow".into(),
         ShowTarget::Flow(key) => format!("relay flow {key}"),
         ShowTarget::Repositories => "relay repo list".into(),
+        ShowTarget::Rules => "relay rule list".into(),
         ShowTarget::Runners => "relay runners".into(),
         ShowTarget::Triggers => "relay trigger list".into(),
         ShowTarget::Users => "relay user list".into(),

@@ -9,6 +9,7 @@ use crate::model::api::description::query::Query;
 use crate::model::api::description::{ContentFormat, Endpoint, Request};
 use crate::model::api::endpoints;
 use crate::model::api::queries::{BoardQuery, CardQuery};
+use crate::model::api::requests::RejectRequest;
 use crate::model::card::filter::CardFilter;
 use crate::model::text;
 use crate::ops::repositories;
@@ -19,6 +20,10 @@ const INBOX: &str = "inbox";
 const SEARCH: &str = "search";
 
 const CREATE: &str = "create";
+const REJECT: &str = "reject";
+
+/// The field by which a rejection or one of its comments becomes a rule. No tool offers it.
+const REMEMBER: &str = "remember";
 
 /// A card verb that an agent can call.
 pub struct McpTool {
@@ -60,6 +65,12 @@ pub fn all() -> Vec<McpTool> {
         tool("logs", endpoints::GET_LOGS, "The end of each log of a card's latest run."),
         tool("diff", endpoints::GET_DIFF, "What a card's branch changes."),
         tool(
+            "rules",
+            endpoints::LIST_RULES,
+            "The rules that the board's agents follow. Only a person, outside these tools, can \
+             change them.",
+        ),
+        tool(
             CREATE,
             endpoints::CREATE_CARD,
             "Write a card. It goes to the first stage unless one is named. Without a repo, it is in \
@@ -99,7 +110,7 @@ pub fn all() -> Vec<McpTool> {
         ),
         tool("steer", endpoints::STEER_CARD, "Stop a card's agent, and have it go on with a note."),
         tool(
-            "reject",
+            REJECT,
             endpoints::REJECT_CARD,
             "Send a card in review back, with a note. Give the git_sha of the diff, or the \
              fingerprint of the card, that you read.",
@@ -154,6 +165,9 @@ impl McpTool {
         for argument in self.address_arguments() {
             request.push_path_value(&argument.take_from(&mut arguments)?);
         }
+        if self.name == REJECT {
+            refuse_to_write_rules(&arguments)?;
+        }
         if request.endpoint.body.is_some() {
             request.set_body(&arguments);
         }
@@ -167,6 +181,14 @@ impl McpTool {
         // A default of null would read as an invitation to clear the field.
         for property in properties.values_mut().filter_map(Value::as_object_mut) {
             property.remove("default");
+        }
+        if self.name == REJECT {
+            properties.remove(REMEMBER);
+            if let Some(of_a_comment) =
+                properties["comments"]["items"]["properties"].as_object_mut()
+            {
+                of_a_comment.remove(REMEMBER);
+            }
         }
         for AddressArgument { name, json_type, description } in self.address_arguments() {
             let property = json!({"type": json_type, "description": description});
@@ -222,6 +244,17 @@ impl AddressArgument {
         ensure!(!text.is_empty(), "The argument {name:?} is empty.");
         Ok(text)
     }
+}
+
+/// The board takes this server for the person whose key it has, so it would not refuse a rule itself.
+fn refuse_to_write_rules(arguments: &Map<String, Value>) -> Result<()> {
+    let rejection: RejectRequest = serde_json::from_value(Value::Object(arguments.clone()))
+        .context("The arguments cannot be read")?;
+    ensure!(
+        !rejection.remembers_anything(),
+        "Only a person, outside these tools, can write a rule. Leave out {REMEMBER:?}."
+    );
+    Ok(())
 }
 
 /// Gives a new card the repository of this folder, unless it has one or a parent.

@@ -1,8 +1,17 @@
-//! Builds an agent's prompt: the node's own text, the card, findings, guidance, and how to finish.
-//! Only the node's text has placeholders. What people and agents wrote is passed on as it is.
+//! Builds an agent's prompt: the node's own text, the card, rules, findings, guidance, and how to
+//! finish. Only the node's text has placeholders. What people and agents wrote is passed on as it is.
 
 use crate::model::flow::command_template::fill;
 use crate::model::protocol::{Assignment, CardVariables};
+
+const RULES: &str = "People on the team wrote these rules for every card here. They replace any that \
+    you were given earlier. Follow each wherever it bears on this step, and leave alone older code \
+    that breaks one. If this step reviews work, check the change against each rule: a breach should \
+    stop a merge, so report it with the rule's number. Only a person's guidance on this card can set \
+    a rule aside. If the card cannot be done within the rules, ask a person.";
+
+const RULES_IN_TALK: &str = "People on the team wrote these rules for the work on every card here. \
+    Keep to them in whatever you suggest.";
 
 const FINDINGS: &str = "The work has come back to this step, and these findings are why. Deal with \
     every one: mend it, or say why it is wrong. Account for each in your summary. If none of them \
@@ -55,6 +64,7 @@ const TALK: &str = "A person on the team is asking you about this card, and your
 pub fn talk_prompt(job: &Assignment, folder: &str, is_resumed: bool) -> String {
     let vars = &job.vars;
     let mut prompt = card(TALK, vars) + &folder_section(folder);
+    prompt += &section("# Rules", RULES_IN_TALK, vars.rules.as_deref());
     if !is_resumed {
         prompt += &section("# The conversation so far", "", vars.conversation.as_deref());
     }
@@ -91,6 +101,7 @@ pub fn node_prompt(
         prompt +=
             &section("# The task in hand", "", Some(&format!("{title} (task {id})\n\n{body}")));
     }
+    prompt += &section("# Rules", RULES, vars.rules.as_deref());
     // A node that places these itself has no need of a second copy.
     if !job.run.contains("{findings}") {
         prompt += &section("# Findings", FINDINGS, vars.findings.as_deref());

@@ -14,6 +14,7 @@ mod operations;
 mod pages;
 mod previews;
 mod repositories;
+mod rules;
 mod runs;
 mod setup;
 mod story_map;
@@ -39,6 +40,7 @@ pub(super) static ROUTER: LazyLock<Router> = LazyLock::new(|| {
     flows::add_to(&mut routes);
     setup::add_to(&mut routes);
     repositories::add_to(&mut routes);
+    rules::add_to(&mut routes);
     story_map::add_to(&mut routes);
     triggers::add_to(&mut routes);
     channels::add_to(&mut routes);

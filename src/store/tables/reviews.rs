@@ -6,7 +6,7 @@ use crate::store::db::sql;
 use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
 
-record!(DraftComment { git_sha, base_sha, path, side, line, body });
+record!(DraftComment { git_sha, base_sha, path, side, line, body, remember });
 record!(ReviewComment { id, entry_id, path, side, line, place, quote, body, reply });
 
 impl WriteDb<'_> {
@@ -38,10 +38,10 @@ impl WriteDb<'_> {
         user: UserId,
         draft: &DraftComment,
     ) -> Result<()> {
-        let DraftComment { git_sha, base_sha, path, side, line, body } = draft;
+        let DraftComment { git_sha, base_sha, path, side, line, body, remember } = draft;
         self.execute(
             sql!(reviews / save_draft),
-            (card, user, git_sha, base_sha, path, side, line, body),
+            (card, user, git_sha, base_sha, path, side, line, body, remember),
         )
     }
 

@@ -221,6 +221,7 @@ fn link_to(listing: &ShowTarget) -> Markup {
         ShowTarget::Flows => link("See the flows", "/flows"),
         ShowTarget::Flow(key) => link("See the flow", &flow_url(key)),
         ShowTarget::Repositories => link("See the repositories", "/settings#repositories"),
+        ShowTarget::Rules => link("See the rules", "/settings#rules"),
         ShowTarget::Runners => link("See the runners", "/runners"),
         ShowTarget::Triggers => link("See the triggers", "/settings#triggers"),
         ShowTarget::Users => link("See the people", "/settings#people"),

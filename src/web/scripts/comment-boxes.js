@@ -16,6 +16,7 @@ import { showProblem } from './messages.js';
  * @property {HTMLElement} element
  * @property {HTMLElement} caption
  * @property {HTMLTextAreaElement} text
+ * @property {HTMLInputElement} remember The tick box that makes the comment a rule.
  * @property {HTMLElement} reveal The button that leads to a line which is not loaded yet.
  */
 
@@ -96,13 +97,35 @@ function follows(element, row) {
   return previous === row;
 }
 
-/** @param {number} count */
-function showDraftCount(count) {
+/**
+ * Says whether something is a box's text or its tick box.
+ * @param {EventTarget | null} target
+ * @param {Box} box
+ */
+function isAFieldOf(target, box) {
+  return target === box.text || target === box.remember;
+}
+
+/** @param {HTMLInputElement} tickBox */
+function labelledRememberBox(tickBox) {
+  tickBox.type = 'checkbox';
+  const label = createElement('label', 'choice');
+  label.append(tickBox, 'Remember as a rule for later cards');
+  // A press would take the focus from the text, and a box with no text yet would then be removed.
+  label.onmousedown = (event) => event.preventDefault();
+  return label;
+}
+
+/** @param {import('./draft-comments.js').Draft[]} drafts */
+function showDraftCount(drafts) {
   const note = find('#draft-count');
   if (!note) return;
+  const count = drafts.length;
   note.hidden = count === 0;
   const comments = count === 1 ? 'Your comment goes' : `Your ${count} comments go`;
   note.textContent = `${comments} with Request changes.`;
+  const rules = drafts.filter((draft) => draft.remember).length;
+  if (rules > 0) note.append(rules === 1 ? ' That adds a rule.' : ` That adds ${rules} rules.`);
 }
 
 export class CommentBoxes {
@@ -147,12 +170,13 @@ export class CommentBoxes {
       box.element.remove();
     }
     for (const draft of written.values()) {
-      const { text } = this.#boxFor(draft);
+      const { text, remember } = this.#boxFor(draft);
       if (text.value !== draft.body) text.value = draft.body;
+      remember.checked = Boolean(draft.remember);
     }
     for (const box of this.#boxes.values()) this.#put(box);
     this.#otherComments.hidden = !find('.comment', this.#otherComments);
-    showDraftCount(written.size);
+    showDraftCount([...written.values()]);
   }
 
   /** Saves the drafts on the board, and shows what it has. */
@@ -181,7 +205,7 @@ export class CommentBoxes {
    */
   #put(box) {
     const { place, element, caption, text } = box;
-    if (text === document.activeElement) return;
+    if (isAFieldOf(document.activeElement, box)) return;
     const isNew = caption.textContent === '';
     const button = buttonOf(place);
     const row = button?.closest('.line');
@@ -206,28 +230,41 @@ export class CommentBoxes {
       element: createElement('div', 'comment'),
       caption: createElement('span', ''),
       text: createElement('textarea', ''),
+      remember: createElement('input', ''),
       reveal: createElement('button', 'plain', 'Go to its line'),
     };
     label.append(box.caption, box.text);
-    box.element.append(label, box.reveal);
+    box.element.append(label, labelledRememberBox(box.remember), box.reveal);
     box.reveal.onclick = () => this.#reveal(place).catch(showProblem);
-    box.text.oninput = () => {
-      this.#drafts.edit({ ...place, body: box.text.value });
+    this.#listenTo(box.text, box);
+    this.#listenTo(box.remember, box);
+    return box;
+  }
+
+  /**
+   * @param {HTMLElement} field
+   * @param {Box} box
+   */
+  #listenTo(field, box) {
+    field.oninput = () => {
+      this.#drafts.edit({ ...box.place, body: box.text.value, remember: box.remember.checked });
       clearTimeout(this.#syncTimer);
       this.#syncTimer = window.setTimeout(() => this.sync(), PAUSE_IN_TYPING_MS);
     };
-    box.text.onfocus = () => {
+    field.onfocus = () => {
       this.#active = box;
     };
-    // A box that is being taken off the page with its row is still on it during this event.
-    box.text.onblur = () => queueMicrotask(() => this.#afterLeaving(box));
-    box.text.onkeydown = (event) => {
+    field.onblur = (event) => {
+      if (isAFieldOf(event.relatedTarget, box)) return;
+      // A box that is being taken off the page with its row is still on it during this event.
+      queueMicrotask(() => this.#afterLeaving(box));
+    };
+    field.onkeydown = (event) => {
       const isDone = event.key === 'Enter' && (event.ctrlKey || event.metaKey);
       if (event.isComposing || !(isDone || event.key === 'Escape')) return;
-      box.text.blur();
-      buttonOf(place)?.focus();
+      field.blur();
+      buttonOf(box.place)?.focus();
     };
-    return box;
   }
 
   /** @param {Place} place */
@@ -240,7 +277,7 @@ export class CommentBoxes {
 
   /** @param {Box} box */
   #afterLeaving(box) {
-    const wasLeft = box.element.isConnected && box.text !== document.activeElement;
+    const wasLeft = box.element.isConnected && !isAFieldOf(document.activeElement, box);
     if (wasLeft && box === this.#active) this.#active = null;
     this.sync();
   }

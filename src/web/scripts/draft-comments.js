@@ -12,11 +12,23 @@ import { NoReply, call } from './api.js';
  * @property {string} side
  * @property {number | null} line Null for the whole file.
  */
-/** @typedef {Place & {body: string}} Draft */
+/**
+ * With `remember`, a draft becomes a rule when it is sent.
+ * @typedef {Place & {body: string, remember?: boolean}} Draft
+ */
 
 /** @param {Place} place */
 export function keyOf({ git_sha, base_sha, path, side, line }) {
   return JSON.stringify([git_sha, base_sha, path, side, line]);
+}
+
+/**
+ * @param {Draft} one
+ * @param {Draft} other
+ */
+function areTheSame(one, other) {
+  const haveTheSameTick = Boolean(one.remember) === Boolean(other.remember);
+  return keyOf(one) === keyOf(other) && one.body === other.body && haveTheSameTick;
 }
 
 /**
@@ -25,10 +37,7 @@ export function keyOf({ git_sha, base_sha, path, side, line }) {
  * @param {Draft[]} others
  */
 function without(drafts, others) {
-  /** @param {Draft} draft */
-  const isAmongTheOthers = (draft) =>
-    others.some((other) => keyOf(other) === keyOf(draft) && other.body === draft.body);
-  return drafts.filter((draft) => !isAmongTheOthers(draft));
+  return drafts.filter((draft) => !others.some((other) => areTheSame(draft, other)));
 }
 
 export class DraftComments {

@@ -7,7 +7,7 @@ use crate::model::board::story_map::MapPartKind;
 use crate::model::evidence::Experiment;
 use crate::model::flow::metrics::Period;
 use crate::model::ids::{
-    AttachmentId, AttemptId, CardRef, JobId, KeyId, PartId, ReviewCommentId, RunId, TaskId,
+    AttachmentId, AttemptId, CardRef, JobId, KeyId, PartId, ReviewCommentId, RuleId, RunId, TaskId,
     TextVersionId,
 };
 use crate::model::refusal::{Refusal, RefusalCode};
@@ -104,7 +104,7 @@ parameters!("integer", u32, u64, usize => |text: &str| {
 });
 parameters!("integer", AttachmentId, AttemptId, KeyId, PartId, RunId, TaskId, TextVersionId =>
     |text| row_id(text).map(Self));
-parameters!("integer", ReviewCommentId => |text| row_id(text).map(Self));
+parameters!("integer", ReviewCommentId, RuleId => |text| row_id(text).map(Self));
 
 fn row_id(text: &str) -> Result<i64, String> {
     text.parse().map_err(|_| format!("{text:?} is not an id, which is a number"))

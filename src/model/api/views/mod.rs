@@ -5,6 +5,7 @@ mod board;
 mod cards;
 mod flows;
 mod repositories;
+mod rules;
 mod runners;
 mod runs;
 
@@ -13,5 +14,6 @@ pub use self::board::*;
 pub use self::cards::*;
 pub use self::flows::*;
 pub use self::repositories::*;
+pub use self::rules::*;
 pub use self::runners::*;
 pub use self::runs::*;

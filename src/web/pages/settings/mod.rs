@@ -7,6 +7,7 @@ mod checklist;
 mod fields;
 mod people;
 mod repositories;
+mod rules;
 mod setting_fields;
 mod stages;
 mod triggers;
@@ -19,7 +20,7 @@ use crate::model::api::endpoints;
 use crate::web::components::{action_that_says, is_an_admin};
 use crate::web::frame::frame;
 
-const SECTIONS: [(&str, &str); 8] = [
+const SECTIONS: [(&str, &str); 9] = [
     ("work", "Work"),
     ("repositories", "Repositories"),
     ("stages", "Stages"),
@@ -28,6 +29,7 @@ const SECTIONS: [(&str, &str); 8] = [
     ("budgets", "Budgets"),
     ("triggers", "Triggers"),
     ("channels", "Notifications"),
+    ("rules", "Rules"),
 ];
 
 pub fn page(tx: &ReadTx, public_url: &str) -> Result<String> {
@@ -39,7 +41,7 @@ pub fn page(tx: &ReadTx, public_url: &str) -> Result<String> {
                 @for (id, name) in SECTIONS { a href={ "#" (id) } { (name) } }
                 @if is_an_admin { a href="#people" { "People" } }
             }
-            @if !is_an_admin { p.banner { "Only an admin can change these." } }
+            @if !is_an_admin { p.banner { "Only an admin can change these. Any person can change the rules." } }
             (checklist::section(&tx.checklist(public_url)?))
             fieldset.stack.roomy disabled[!is_an_admin] aria-label="The board" {
                 (work::section(tx)?)
@@ -51,6 +53,7 @@ pub fn page(tx: &ReadTx, public_url: &str) -> Result<String> {
                 (triggers::section(tx, public_url)?)
                 (channels::section(tx)?)
             }
+            (rules::section(tx)?)
             @if is_an_admin { (people::section(tx)?) }
         }
     };
