@@ -37,7 +37,8 @@ const WHO_MAY: &str = "
     ma    POST   /api/cards/{ref}/map
     ma    POST   /api/cards/{ref}/revert
     ma    GET    /api/cards/{ref}/restack/logs
-    r     POST   /api/node-jobs/git-revert
+    ma    GET    /cards/{ref}/restack
+    ra    POST   /api/node-jobs/git-revert
     jrma  GET    /api/repos
     a     POST   /api/repos
     a     PATCH  /api/repos/{repo}

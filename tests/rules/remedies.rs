@@ -213,7 +213,7 @@ fn other_remedies() -> Vec<Remedy> {
 fn listings() -> Vec<ShowTarget> {
     use ShowTarget::*;
     let mut all = vec![Board, Search, Flows, Flow("work".into()), Rules, Runners, Triggers];
-    all.extend([Users, Keys, UnusedLinks]);
+    all.extend([Repositories, Users, Keys, UnusedLinks]);
     all.extend([Card, WhyItWaits, Diff, Runs, Logs, History, Tasks].map(|of| of(card())));
     all
 }
