@@ -11,4 +11,6 @@ SET name = :name, folder = :folder, base = :base, base_is_chosen = :base_is_chos
 WHERE id = :id;
 
 -- name: open_cards
-SELECT id FROM cards_with_workspaces WHERE repo_id = ?1 AND NOT archived AND NOT is_finished ORDER BY id;
+SELECT cards.id FROM stages CROSS JOIN cards_with_workspaces AS cards ON cards.stage_id = stages.id
+WHERE (kind != 'done' OR stages.parent_id IS NOT NULL) AND repo_id = ?1 AND NOT archived AND NOT is_finished
+ORDER BY cards.id;

@@ -157,10 +157,7 @@ impl CommandsPlace {
     pub fn name_of(&self, setting: Setting) -> String {
         match self {
             CommandsPlace::Settings => format!("the setting `{setting}`"),
-            CommandsPlace::Repository(name) => {
-                let flag = setting.as_str().trim_end_matches("_command");
-                format!("the `--{flag}` of `relay repo edit {name}`")
-            }
+            CommandsPlace::Repository(name) => format!("the `{setting}` of the repository {name}"),
         }
     }
 }

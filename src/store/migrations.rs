@@ -74,8 +74,8 @@ mod tests {
         "timeline",
         "workspaces",
     ];
-    const INDEXES_OF_LIVE_ROWS: [&str; 3] =
-        ["live_jobs", "leased_jobs", "one_active_run_on_a_card"];
+    const INDEXES_OF_LIVE_ROWS: [&str; 4] =
+        ["live_jobs", "leased_jobs", "one_active_run_on_a_card", "stacked_workspaces"];
 
     fn new_database() -> Connection {
         let mut connection = Connection::open_in_memory().unwrap();

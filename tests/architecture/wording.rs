@@ -26,6 +26,7 @@ const TERMINAL_VERBS: &[&str] = &[
     "needs-input",
     "reply",
     "preview",
+    "repo",
 ];
 
 /// Files whose messages only a terminal or a job ever gets.

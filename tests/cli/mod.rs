@@ -16,5 +16,6 @@ mod rules;
 mod runners;
 mod set_up;
 mod sign_in;
+mod stacks;
 mod verbs;
 mod why;

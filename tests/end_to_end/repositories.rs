@@ -89,7 +89,7 @@ fn one_up_serves_three_repositories_and_a_card_waits_for_another_repositorys() {
 
     sandbox.ok(&["repo", "edit", "api", "--setup", "false"]);
     let blocked = card_in(&sandbox, "api", "finish", &[]);
-    wait_for_text("the `--setup` of `relay repo edit api`", || sandbox.ok(&["why", &blocked]));
+    wait_for_text("the `setup_command` of the repository api", || sandbox.ok(&["why", &blocked]));
     sandbox.ok(&["archive", &blocked]);
     sandbox.ok(&["repo", "rm", "api"]);
     second.wait_for("No longer serving the repository api");

@@ -202,6 +202,20 @@ fn a_move_says_that_it_cancels_a_run_or_releases_cards_from_work_that_never_land
 }
 
 #[test]
+fn a_parent_that_goes_without_landing_names_the_cards_on_it() {
+    let stack = "new Backlog\nnew Backlog\nnew Backlog\n2: patch {on: '1'}\n3: patch {on: '2'}";
+    let world = script::run(&simple(), stack);
+    check(&world, "archive 1", &["RLY-2 cannot land while RLY-1 is archived."]);
+    check(
+        &world,
+        "move 2 {stage: 'Done'}",
+        &["RLY-3 will move to the base without the work of RLY-2, which has not landed."],
+    );
+    check(&world, "archive 3", &[]);
+    check(&world, "archive 2", &[]);
+}
+
+#[test]
 fn a_confirmation_holds_only_for_the_consequences_that_were_shown() {
     const MOVE: &str = "move 1 {stage: 'Done'}";
     let world = busy_board();

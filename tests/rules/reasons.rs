@@ -22,7 +22,7 @@ use super::{board_cases, cases, script};
 use crate::support::{assert_has, variant_of, variants_of, words_of};
 
 /// The verbs for what no page can do.
-const TERMINAL_VERBS: [&str; 3] = ["start", "update", "up"];
+const TERMINAL_VERBS: [&str; 4] = ["start", "update", "up", "repo"];
 
 fn card() -> CardRef {
     "RLY-1".parse().unwrap()

@@ -45,6 +45,8 @@ struct Simulation {
     /// One seed in three has several.
     repositories: Option<Repositories>,
     has_faults: bool,
+    /// The faults have stopped for good.
+    is_settling: bool,
     checker: Checker,
     steps: u64,
     is_traced: bool,
@@ -150,6 +152,7 @@ impl Simulation {
             default_branch,
             repositories: has_repositories.then(Repositories::default),
             has_faults: true,
+            is_settling: false,
             steps: 0,
             is_traced,
         };
@@ -188,6 +191,7 @@ impl Simulation {
     }
 
     fn end_the_faults(&mut self) {
+        self.is_settling = true;
         self.has_faults = false;
         for runner in self.runners.iter_mut().filter(|runner| runner.is_down) {
             runner.start_again(&self.default_branch);

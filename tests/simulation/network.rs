@@ -145,7 +145,7 @@ impl Simulation {
                 }));
             }
             AssignedWork::Restack(_) | AssignedWork::Revert(_) => {
-                return self.result_of_a_move(job, roll);
+                return self.result_of_a_move(job);
             }
             AssignedWork::Preview(_) => {
                 let outcome = if roll < 10 { "blocked" } else { "succeeded" };

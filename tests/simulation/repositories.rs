@@ -138,8 +138,9 @@ impl Simulation {
         }
     }
 
-    /// How a restack or a revert ends. Once the faults have stopped, each succeeds.
-    pub(super) fn result_of_a_move(&mut self, job: &Assignment, roll: u8) -> JobReport {
+    /// How a restack or a revert ends. Once the faults have stopped for good, each succeeds.
+    pub(super) fn result_of_a_move(&mut self, job: &Assignment) -> JobReport {
+        let roll = if self.is_settling { 19 } else { self.rng.u8(1..20) };
         let (outcome, has_a_commit) = match roll {
             1..4 => ("failed", false),
             4 if matches!(job.work, AssignedWork::Restack(_)) => ("failed", true),

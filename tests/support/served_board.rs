@@ -157,7 +157,8 @@ impl ClaimedJob<'_> {
         );
         let git_sha = commit_id(commit);
         let branch = &self.assignment["vars"]["branch"];
-        let base_sha = commit_id("ba5e");
+        let parents_commit = self.assignment["parent"]["git_sha"].as_str();
+        let base_sha = parents_commit.map_or(commit_id("ba5e"), str::to_owned);
         if self.assignment["git_sha"].is_null() {
             self.send("branch", json!({"branch": branch, "git_sha": base_sha}));
         }

@@ -1,8 +1,11 @@
-//! The consequences of a change for cards: runs that end, commits that are lost, and cards that
-//! count as done too soon.
+//! The consequences of a change for cards: runs that end, commits that are lost, cards that count
+//! as done too soon, and stacks that lose a card.
+
+use std::collections::BTreeMap;
 
 use crate::board::{ReadTx, Result};
 use crate::model::ids::{CardId, StageId};
+use crate::model::stack::ParentState;
 use crate::model::text;
 use crate::model::workspace::Workspace;
 
@@ -11,6 +14,8 @@ pub struct CardOutlook {
     running: Vec<CardId>,
     /// Each `(blocker, dependant)` pair whose blocker has not landed, in the order of the blockers.
     waits: Vec<(CardId, CardId)>,
+    /// Each open parent that has not landed, with the open cards on it.
+    parents: BTreeMap<CardId, Vec<CardId>>,
     /// The workspaces whose commits only their runner has.
     at_risk: Vec<Workspace>,
     last_stage: StageId,
@@ -21,6 +26,7 @@ impl ReadTx<'_> {
         Ok(CardOutlook {
             running: self.db.cards_with_an_active_run()?,
             waits: self.db.unlanded_blockers()?,
+            parents: self.open_parents()?,
             at_risk: self.db.workspaces_with_commits_only_on_a_runner()?,
             last_stage: self.columns.last().id,
         })
@@ -48,8 +54,40 @@ impl ReadTx<'_> {
                 ));
             }
         }
+        for (parent, children) in &before.parents {
+            consequences.extend(self.lost_parent(*parent, children)?);
+        }
         consequences.extend(self.done_by_a_new_last_stage(before)?);
         Ok(consequences)
+    }
+
+    fn open_parents(&self) -> Result<BTreeMap<CardId, Vec<CardId>>> {
+        let mut parents = BTreeMap::<_, Vec<_>>::new();
+        for card in self.db.open_stacked_cards()? {
+            if let Some(parent) = self.parent_of(&card.workspace)?
+                && !matches!(parent.state, ParentState::Landed | ParentState::Archived)
+            {
+                parents.entry(parent.id).or_default().push(card.id);
+            }
+        }
+        Ok(parents)
+    }
+
+    /// Tells of the cards on a parent that has been archived, or counts as done without landing.
+    fn lost_parent(&self, parent: CardId, children: &[CardId]) -> Result<Option<String>> {
+        let card = self.db.card(parent)?;
+        let name = self.ref_of(parent);
+        let children: Vec<_> = children.iter().map(|id| self.ref_of(*id).to_string()).collect();
+        let children = text::some_of(&children);
+        if self.is_finished(&card) {
+            return Ok(Some(format!(
+                "{children} will move to the base without the work of {name}, which has not landed."
+            )));
+        }
+        if card.archived {
+            return Ok(Some(format!("{children} cannot land while {name} is archived.")));
+        }
+        Ok(None)
     }
 
     /// Tells of a card that has left a workspace whose commits only one runner has.

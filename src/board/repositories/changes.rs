@@ -200,8 +200,7 @@ fn clone_in(new: &NewRepo) -> Result<CloneIdentity> {
     if clone.id.is_none() && clone.remote.is_none() && clone.root_commits.is_empty() {
         let cause = "A repository is known by its history or its remote. Give the remote's \
                      address, or add it from a clone.";
-        let remedy = Remedy::RunInATerminal { command: "relay repo add".to_owned() };
-        return refuse_with(RefusalCode::Invalid, cause, remedy);
+        return refuse(RefusalCode::Invalid, cause);
     }
     Ok(clone)
 }

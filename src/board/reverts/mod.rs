@@ -29,13 +29,8 @@ impl WriteTx<'_> {
         let name = self.ref_of(original.id);
         let landed = self.landing_to_revert(&original)?;
         let Some(reason) = limits::text("reason", Some(request.reason))? else {
-            let cause = "A revert needs its reason, which the card's next agent is given.";
-            let command = format!("relay revert {name} \"WHY\"");
-            return refuse_with(
-                RefusalCode::MissingNote,
-                cause,
-                Remedy::RunInATerminal { command },
-            );
+            let cause = "Say why it is to be reverted. The card's next agent is given that.";
+            return refuse(RefusalCode::MissingNote, cause);
         };
         let reason = reason.trim().to_owned();
         let ship = self.flow_that_ships()?;

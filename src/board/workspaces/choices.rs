@@ -64,9 +64,10 @@ impl WriteTx<'_> {
             && card.workspace.branch.as_ref() == Some(base)
         {
             let name = self.ref_of(card.id);
-            let cause = format!("{base} is the branch of {name}, and cannot be its base too.");
-            let command = format!("relay branch {name} \"\"");
-            return refuse_with(RefusalCode::Invalid, cause, Remedy::RunInATerminal { command });
+            let message = format!(
+                "{base} is the branch of {name}, and cannot be its base too. Clear its branch first."
+            );
+            return refuse(RefusalCode::Invalid, message);
         }
         if let Some(base) = &base
             && let Some(other) = self.db.other_card_on_branch(base, &card.workspace)?

@@ -107,6 +107,9 @@ fn facts(view: &CardView) -> String {
     if let Some(tag) = &card.tag {
         add("Tag", tag);
     }
+    if let Some(label) = &card.repo_label {
+        add("Lands in", label);
+    }
     if let Some(branch) = &card.branch {
         add("Branch", branch.as_str());
     }

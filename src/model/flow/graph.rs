@@ -53,15 +53,16 @@ impl Flow {
         self.nodes.iter().any(|node| node.kind == NodeType::Agent)
     }
 
-    /// Whether one of its shell nodes runs `relay land` or `relay pull-request`.
+    /// Whether one of its shell nodes runs `relay pull-request`, or `relay land` for more than a rebase.
     pub fn lands(&self) -> bool {
-        let is_a_landing = |(program, verb): (&str, &str)| {
+        let is_a_landing = |(program, verb, flag): (&str, &str, &str)| {
             program.trim_end_matches(['}', '"']).ends_with("relay")
                 && matches!(verb.trim_end_matches(';'), "land" | "pull-request")
+                && flag.trim_end_matches(';') != "--rebase"
         };
         let shell_nodes = self.nodes.iter().filter(|node| node.kind == NodeType::Shell);
         let mut lines = shell_nodes.filter_map(|node| node.run.as_deref());
-        lines.any(|line| line.split_whitespace().tuple_windows().any(is_a_landing))
+        lines.any(|line| line.split_whitespace().chain([""]).tuple_windows().any(is_a_landing))
     }
 
     /// The node at which the loop over tasks begins, if the flow has one.
