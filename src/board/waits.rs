@@ -119,6 +119,7 @@ impl ReadTx<'_> {
             parent: self
                 .parent_of(&card.workspace)?
                 .map(|parent| (self.ref_of(parent.id), parent.state)),
+            first_in_its_stack: self.first_in_the_stack_of(card)?.map(|id| self.ref_of(id)),
             latest_detail: self.latest_detail(latest_run.as_ref())?,
             stop: self.stop(card, latest_run.as_ref())?,
             under_review: self.under_review(card)?,

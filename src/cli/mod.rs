@@ -1,6 +1,7 @@
 //! The command line: the verbs, and all that is printed. Each verb's help is its manual.
 
 mod arguments;
+mod branch_warnings;
 mod confirm;
 mod connection;
 mod input;

@@ -1,4 +1,4 @@
-//! Warns a person who names a branch for a card of the commits that it would bring along.
+//! Warns a person who names a branch or a base for a card of what this clone shows about it.
 
 use anyhow::Result;
 
@@ -32,5 +32,20 @@ pub fn commits_that_come_along(repo: &Repo, card: &CardSummary) -> Result<Option
          another branch, name that: `relay base {} BRANCH`, or `--base` when you create a card.",
         text::count(count, "commit"),
         card.card_ref
+    )))
+}
+
+/// A sentence on the card's base, if this clone has no such branch.
+pub fn missing_base(repo: &Repo, card: &CardSummary) -> Result<Option<String>> {
+    let Some(name) = &card.base else { return Ok(None) };
+    let base = RunnerConfig::read(&repo.root)?.base(repo)?.sibling(&name.parse()?);
+    if repo.commit_of(&base.full_ref())?.is_some() {
+        return Ok(None);
+    }
+    if repo.commit_of(&format!("refs/tags/{name}"))?.is_some() {
+        return Ok(Some(format!("{name} is a tag, and a card can land only on a branch.")));
+    }
+    Ok(Some(format!(
+        "This clone has no branch {base}. If there is none when work on the card begins, it stops."
     )))
 }

@@ -76,10 +76,13 @@ pub fn init(
             status: StepStatus::Done,
             evidence: Some(format!("{} lands on {base}", repo.name())),
         };
-        if let Some(client) = client
-            && let Err(error) = tick_the_checklist(&client, repo, &report)
-        {
-            log::debug!("The board's checklist was not told. {error:#}");
+        if let Some(client) = client {
+            if let Err(error) = repositories::show_a_new_board(&client, repo, &base) {
+                log::debug!("The board was not shown this clone. {error:#}");
+            }
+            if let Err(error) = tick_the_checklist(&client, repo, &report) {
+                log::debug!("The board's checklist was not told. {error:#}");
+            }
         }
     }
     Ok(plan.changes)

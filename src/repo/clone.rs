@@ -166,13 +166,14 @@ impl Repo {
     }
 }
 
-fn explain_failure_to_open(folder: &Path, error: &git2::Error) -> anyhow::Error {
-    let folder = folder.display();
+fn explain_failure_to_open(path: &Path, error: &git2::Error) -> anyhow::Error {
+    let folder = path.display();
     match error.code() {
         ErrorCode::Owner => anyhow!(
             "The repository at {folder} belongs to another user. If you trust it, run \
              `git config --global --add safe.directory {folder}`."
         ),
+        ErrorCode::NotFound if !path.exists() => anyhow!("There is no folder {folder}."),
         ErrorCode::NotFound => {
             anyhow!("{folder} is not in a git repository. Go to one, or run `git init`.")
         }

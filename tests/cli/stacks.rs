@@ -1,12 +1,18 @@
 //! Cards with a base of their own, stacks, and reverts.
 
+use relay::model::protocol::RUNNER_VERSION;
+
 use crate::support::served_board::{ServedBoard, StandInRunner, commit_id};
 use crate::support::terminal::assert_transcript;
 
 fn runner_with_a_clone(board: &ServedBoard) -> StandInRunner<'_> {
-    let clone = "{id: 'c', name: 'api', remote: 'git@example.com:acme/api', base: 'main'}";
-    let version = relay::model::protocol::RUNNER_VERSION;
-    let runner = format!("{{name: 'laptop', version: {version}, clones: [{clone}]}}");
+    let root = board.sandbox.sh("git rev-parse HEAD");
+    let clone =
+        format!("{{id: 'c', name: 'api', root_commits: ['{}'], base: 'main'}}", root.trim());
+    let runner = format!(
+        "{{name: 'laptop', version: {RUNNER_VERSION}, clones: [{clone}], \
+         job_kinds: ['restack', 'revert']}}"
+    );
     board.runner_with("laptop", &format!("{{runner: {runner}}}"))
 }
 
@@ -25,7 +31,9 @@ fn ship_takes_a_card_for_each_base() {
     terminal.run(
         r#"
         relay create "Mend the export"
+        git tag v2.2.0 && relay base 1 v2.2.0
         relay base 1 release/2.2
+        git branch release/2.2 && relay base 1 release/2.2
         relay base 1 "no such name"
         relay move 1 "Next up"
         "#,
@@ -63,6 +71,8 @@ fn a_stack_waits_for_its_parent() {
         relay stack 1 --on 3
         relay base 3 release/2.2
         relay why 2
+        relay create "Add a second route" --on 1
+        relay move 3 "Next up"
         "#,
     );
     runner.write_and_test("a1", "table.txt");
@@ -74,6 +84,8 @@ fn a_stack_waits_for_its_parent() {
         relay move 2 Ship
         relay card 2
         relay stack 2
+        relay card 1
+        relay board
         relay stack 2 --log
         relay archive 1
         relay why 2

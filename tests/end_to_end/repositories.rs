@@ -152,6 +152,25 @@ fn no_job_can_read_another_repository_even_in_a_folder_that_is_allowed() {
 }
 
 #[test]
+fn a_new_board_is_for_the_clone_that_was_prepared_and_not_for_its_first_runners() {
+    let team = Team::simple_with_a_remote();
+    team.ok(&["init"]);
+    team.write("stranger/stranger.txt", "");
+    publish(&team, "stranger");
+    let card = team.card("Add a file", "touch new.txt; finish");
+    let mut other = team.spawn(&["start", "--name", "other", "--repo", "../stranger"]);
+    other.wait_for("is not of one of the board's repositories, so it gets no work");
+    wait_for_text("no_runner", || team.ok(&["why", &card]));
+    assert!(!team.has_run_an_agent());
+
+    let warning = "the board's only repository, which this clone is not of";
+    assert_has(&relay_in(&team, "stranger", &["create", "Elsewhere"]).stderr, warning);
+    assert_eq!(relay_in(&team, "repo", &["create", "Here"]).stderr, "");
+    let _own = team.runner();
+    team.rests(&card, "Code:Review in_review");
+}
+
+#[test]
 fn runners_get_only_their_own_repositories_and_a_card_with_no_runner_says_so() {
     let team = Team::simple_with_a_remote();
     team.ok(&["repo", "add", "--name", "app"]);

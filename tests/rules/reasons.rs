@@ -84,6 +84,7 @@ fn reasons_of_a_card() -> Vec<Reason> {
         Reason::BehindItsParent {
             card: card(),
             parent: card(),
+            first: card(),
             state: ParentState::Archived,
             stage: name(),
         },

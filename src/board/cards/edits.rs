@@ -36,7 +36,7 @@ impl WriteTx<'_> {
         self.unless_stale(card.id, &expected, || {
             self.change_text(card.id, || {
                 let edited = self.apply(&mut card, patch)?;
-                Ok((!edited.is_empty()).then(|| format!("Changed the {}.", text::list(&edited))))
+                self.describe_an_edit(&card, &edited)
             })
         })?;
         if let Some(owners) = owners {
@@ -48,6 +48,24 @@ impl WriteTx<'_> {
             self.change_status(&mut card, status)?;
         }
         self.view(&card)
+    }
+
+    /// The timeline's entry for an edit of these fields. The board keeps the earlier versions of texts,
+    /// but not of a repository, base or parent, so it names those.
+    fn describe_an_edit(&self, card: &Card, edited: &[&str]) -> Result<Option<String>> {
+        let workspace = &card.workspace;
+        let mut changes = Vec::new();
+        for &field in edited {
+            let value = match field {
+                "repository" => Some(self.repository(workspace.repo_id)?.name),
+                "base" => workspace.base.clone(),
+                "parent" => workspace.parent_id.map(|id| self.ref_of(id).to_string()),
+                _ => None,
+            };
+            changes.push(value.map_or(field.to_owned(), |value| format!("{field} to {value}")));
+        }
+        let changes: Vec<_> = changes.iter().map(String::as_str).collect();
+        Ok((!changes.is_empty()).then(|| format!("Changed the {}.", text::list(&changes))))
     }
 
     pub fn comment(

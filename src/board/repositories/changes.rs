@@ -138,7 +138,7 @@ impl WriteTx<'_> {
         if let Some(own) = own.iter().find(|repo| repo.folder == folder && repo.id > first.id) {
             return Ok(Repository { is_removed: false, ..(*own).clone() });
         }
-        if first.identity.is_unknown() && !self.db.has_had_a_runner()? {
+        if self.awaits_a_clone(&first)? {
             return Ok(Repository { folder, ..first });
         }
         let id = self.db.insert_repo()?;

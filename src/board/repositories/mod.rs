@@ -62,6 +62,7 @@ impl ReadTx<'_> {
         let runners = self.connected_runners()?;
         let that_have_it = runners.iter().filter(|runner| runner.repo(repo.id).is_some());
         Ok(RepoView {
+            awaits_a_clone: self.awaits_a_clone(&repo)?,
             id: repo.id,
             name: repo.name,
             folder: repo.folder,
@@ -72,6 +73,11 @@ impl ReadTx<'_> {
             is_first: repo.is_first,
             runners: that_have_it.map(|runner| runner.name.clone()).collect(),
         })
+    }
+
+    /// Whether it is the repository that the board was made with, and no clone has been seen yet.
+    fn awaits_a_clone(&self, repo: &Repository) -> Result<bool> {
+        Ok(repo.identity.is_unknown() && !self.db.has_had_a_runner()?)
     }
 
     /// Every repository, the removed ones too.

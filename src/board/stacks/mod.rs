@@ -7,7 +7,7 @@ mod views;
 
 use super::{ReadTx, Result, WriteTx};
 use crate::model::card::{Card, CardStatus};
-use crate::model::ids::CommitId;
+use crate::model::ids::{CardId, CommitId};
 use crate::model::protocol::AssignedParent;
 use crate::model::run::RunStatus;
 use crate::model::stack::{Parent, ParentState, RestackEnding};
@@ -22,6 +22,19 @@ impl ReadTx<'_> {
             }
             _ => Ok(None),
         }
+    }
+
+    /// The lowest card that holds this one up through its parent: the first that has yet to reach
+    /// review, or if all have, the first that has yet to land.
+    pub(super) fn first_in_the_stack_of(&self, card: &Card) -> Result<Option<CardId>> {
+        let Some(mut first) = self.parent_of(&card.workspace)? else { return Ok(None) };
+        while matches!(first.state, ParentState::NotReady | ParentState::Offers(_))
+            && let Some(next) = self.parent_of(&self.db.card(first.id)?.workspace)?
+            && next.state.holds_back(first.state != ParentState::NotReady)
+        {
+            first = next;
+        }
+        Ok(Some(first.id))
     }
 
     /// Where a workspace's own commits begin, for its runner, if that is not on the base.

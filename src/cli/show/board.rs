@@ -85,8 +85,9 @@ fn inbox_item(WaitingCard { card, why: diagnosis, evidence }: &WaitingCard) -> S
     format!("{card_ref}  {}  {waited}\n{}", title(card), indent(&lines.join("\n"), 2))
 }
 
-pub fn stoppage(WaitingCard { card, why: diagnosis, .. }: &WaitingCard) -> String {
-    let alert = paint(BAD, "Work has stopped.");
+pub fn stoppage(stopped: &WaitingCard) -> String {
+    let WaitingCard { card, why: diagnosis, .. } = stopped;
+    let alert = paint(BAD, stopped.heading_of_a_stoppage());
     format!("{alert} {} cannot go on. {}\n\n", card.card_ref, why(diagnosis))
 }
 
@@ -135,6 +136,9 @@ fn title(card: &CardSummary) -> String {
     let mut title = text::first_line(&card.title, width);
     if let Some(label) = &card.repo_label {
         title += &paint(QUIET, format!(" [{label}]"));
+    }
+    if let Some(parent) = card.on.as_ref().filter(|_| !card.done) {
+        title += &paint(QUIET, format!(" [on {parent}]"));
     }
     if let Some(tag) = &card.tag {
         title += &paint(QUIET, format!(" #{tag}"));

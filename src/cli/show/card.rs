@@ -95,6 +95,25 @@ pub fn text_versions(versions: Vec<TextVersion>) -> String {
     or_if_empty(table(versions.iter().map(row)), "None of its text has been replaced.")
 }
 
+/// A card's chain, with an arrow from each card to one that builds on it.
+fn stack_on_one_line(view: &CardView) -> String {
+    let mut line = String::new();
+    let mut previous = None;
+    for card in &view.stack {
+        if let Some(parent) = card.on.as_ref().filter(|_| previous.is_some()) {
+            line +=
+                &if previous == Some(parent) { " → ".into() } else { format!("; {parent} → ") };
+        }
+        if card.card_ref == view.summary.card_ref {
+            line += &paint(STRONG, &card.card_ref);
+        } else {
+            line += &format!("{} ({})", card.card_ref, card.state());
+        }
+        previous = Some(&card.card_ref);
+    }
+    line
+}
+
 /// Makes the table at the top of a card, with those rows that have something to say.
 fn facts(view: &CardView) -> String {
     let card = &view.summary;
@@ -137,14 +156,7 @@ fn facts(view: &CardView) -> String {
         add("Revert", revert.as_str());
     }
     if !view.stack.is_empty() {
-        let link = |other: &StackedCard| {
-            if other.card_ref == card.card_ref {
-                paint(STRONG, &other.card_ref)
-            } else {
-                format!("{} ({})", other.card_ref, other.state())
-            }
-        };
-        add("Stack", &view.stack.iter().map(link).join(" → "));
+        add("Stack", &stack_on_one_line(view));
     }
     if !view.depends_on.is_empty() {
         add("Waits for", &dependencies(&view.depends_on));

@@ -5,6 +5,7 @@ use clap::Args;
 use itertools::Itertools;
 
 use super::why::{report, report_stage};
+use crate::cli::branch_warnings::missing_base;
 use crate::cli::connection::{Connection, this_boards_repository};
 use crate::cli::input::{CardArgument, TextArgument, read_optional};
 use crate::cli::show;
@@ -82,7 +83,10 @@ impl CreateArgs {
         };
         let card = board.send(endpoints::CREATE_CARD.body(&new))?;
         report(board, card, |card| {
-            format!("Created {} in {}{}.", card.card_ref, card.stage, place.unwrap_or_default())
+            let place = place.unwrap_or_default();
+            let warning =
+                if new.base.is_some() { missing_base(board, card) } else { String::new() };
+            format!("Created {} in {}{place}.{warning}", card.card_ref, card.stage)
         })
     }
 }

@@ -4,15 +4,13 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use serde_json::Value;
 
-use crate::cli::connection::{Connection, this_repository};
+use crate::cli::branch_warnings::{commits_that_come_along, missing_base};
+use crate::cli::connection::Connection;
 use crate::cli::input::{CardArgument, TextArgument};
 use crate::cli::show;
-use crate::cli::show::style::{WAITING, paint};
 use crate::client::Received;
 use crate::model::api::endpoints;
 use crate::model::api::requests::CardPatch;
-use crate::model::api::views::CardSummary;
-use crate::ops::adoption;
 
 /// A verb for one field of a card.
 #[derive(Subcommand)]
@@ -110,26 +108,18 @@ impl FieldArgs {
         let deed = if card.json()[name].is_null() { "Cleared" } else { "Set" };
         board.output.show(card.summary(), |card| match (field, &card.base) {
             (CardField::Base, Some(base)) => {
-                format!("{} starts from and lands on {base}.", card.card_ref)
+                let warning = missing_base(board, &card);
+                format!("{} starts from and lands on {base}.{warning}", card.card_ref)
             }
             (CardField::Branch, _) => {
-                format!("{deed} the branch of {}.{}", card.card_ref, commits_that_come_along(&card))
+                format!(
+                    "{deed} the branch of {}.{}",
+                    card.card_ref,
+                    commits_that_come_along(board, &card)
+                )
             }
             _ => format!("{deed} the {} of {}.", field.label(), card.card_ref),
         })
-    }
-}
-
-/// A new line on the commits that the card's branch already has, as far as this clone can tell. The
-/// runner that adopts the branch looks too.
-fn commits_that_come_along(card: &CardSummary) -> String {
-    match this_repository().and_then(|repo| adoption::commits_that_come_along(&repo, card)) {
-        Ok(Some(sentence)) => format!("\n{}", paint(WAITING, sentence)),
-        Ok(None) => String::new(),
-        Err(error) => {
-            log::debug!("The branch could not be looked at here. {error:#}");
-            String::new()
-        }
     }
 }
 

@@ -28,6 +28,8 @@ pub struct CardFacts<'a> {
     pub open_blockers: Vec<String>,
     /// The card that it builds on.
     pub parent: Option<(CardRef, ParentState)>,
+    /// The card that its parent waits for in turn, however far down the stack that is.
+    pub first_in_its_stack: Option<CardRef>,
     pub latest_run: Option<Run>,
     /// What its last attempt said, which may be why the next is delayed.
     pub latest_detail: Option<String>,
@@ -265,6 +267,7 @@ impl CardFacts<'_> {
         let (parent, state) = self.parent.clone().expect("the plan found that it has one");
         Reason::BehindItsParent {
             card: self.card_ref.clone(),
+            first: self.first_in_its_stack.clone().unwrap_or(parent.clone()),
             parent,
             state,
             stage: stage.to_owned(),

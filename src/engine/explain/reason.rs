@@ -116,6 +116,8 @@ pub enum Reason {
         card: CardRef,
         parent: CardRef,
         state: ParentState,
+        /// The card at the bottom of those that wait for one another. It may be the parent.
+        first: CardRef,
         stage: String,
     },
     WipFull {
@@ -330,9 +332,9 @@ impl Reason {
 
             Self::FlowPaused { problem, .. } => return Some(problem.fix),
             Self::Blocked { card, .. } => Remedy::ClearBlockers { card },
-            Self::BehindItsParent { card, parent, state, .. } => {
+            Self::BehindItsParent { card, parent, state, first, .. } => {
                 let take_it_off = Remedy::TakeOffTheStack { card };
-                let see_why = Remedy::See(ShowTarget::WhyItWaits(parent.clone()));
+                let see_why = Remedy::See(ShowTarget::WhyItWaits(first));
                 return Some(match state {
                     ParentState::Archived => {
                         Message::from(Remedy::Restore { card: parent }).with(take_it_off)

@@ -43,7 +43,8 @@ pub fn runner_problems(
         problems.push(problem(
             RunnerState::UnknownRepository,
             "It gets no work, since none of its clones is of one of the board's repositories.",
-            "Run `relay repo add` in its clone, or start it in a clone of one of them.",
+            "Start it in a clone of one of them, or have an admin run `relay repo add` in any clone of \
+             its repository.",
         ));
     }
     for served in &runner.repos {

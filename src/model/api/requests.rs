@@ -43,7 +43,7 @@ requests! {
         pub branch: Option<String>,
         pub pr_url: Option<String>,
         pub depends_on: Option<Vec<String>>,
-        /// The name of its repository. The default is the first, or in a job, that of the job's card.
+        /// The name of its repository. It is needed only on a board that has several.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub repo: Option<String>,
         /// The branch that it starts from and lands on. The default is its repository's.

@@ -8,7 +8,7 @@ use super::checked_text::{InvalidId, checked_text};
 const CARD_BRANCH_BYTES_MAX: usize = 200;
 const SLUG_CHARS_MAX: usize = 40;
 const PROBLEM: &str =
-    "cannot be a branch's name. Use letters, digits, `-` and `/`, as in fix/login";
+    "cannot be a branch's name. Use letters, digits, `.`, `-` and `/`, as in fix/login";
 
 checked_text! {
     /// A name that git takes for a branch, such as `fix/login`. It is without `refs/heads/`.

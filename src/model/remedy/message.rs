@@ -54,7 +54,10 @@ impl Message {
 impl fmt::Display for Message {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.words.is_empty() {
-            return f.write_str(&self.remedies.iter().map(Remedy::on_its_own).join(", then "));
+            if self.remedies.iter().skip(1).all(Remedy::is_a_command) {
+                return f.write_str(&self.remedies.iter().map(Remedy::on_its_own).join(", then "));
+            }
+            return f.write_str(&self.remedies.iter().map(Remedy::as_a_sentence).join(" "));
         }
         f.write_str(&self.words)?;
         for remedy in &self.remedies {

@@ -22,6 +22,10 @@ impl Remedy {
         }
     }
 
+    pub(super) fn is_a_command(&self) -> bool {
+        matches!(self.wording(), Wording::Command(_))
+    }
+
     /// The wording that follows another sentence.
     pub(super) fn as_a_sentence(&self) -> String {
         match self.wording() {
@@ -134,8 +138,8 @@ impl Remedy {
                 Advice(format!("Run `relay start` on {runner} again."))
             }
             Remedy::ServeRepository { repo } => Advice(format!(
-                "Run `relay start` in a clone of {repo}, or beside `relay up`, run `relay repo add` \
-                 there."
+                "Run `relay start` in a clone of {repo}, or add `--repo DIR` to a runner's command. \
+                 With `relay up`, run `relay repo add` in that clone."
             )),
             Remedy::UpdateRunner => {
                 Advice("Run `relay update` there, and then `relay start`.".into())

@@ -19,6 +19,7 @@ use crate::ops::added_clones::AddedClone;
 use crate::ops::detect::{self, DetectedCommands};
 use crate::ops::up_options::SavedUpOptions;
 use crate::ops::{clones, default_branch};
+use crate::repo::{BaseBranch, Repo};
 use crate::runner::RunnerSetup;
 use crate::runner::publisher::Publisher;
 use crate::store::Store;
@@ -110,6 +111,16 @@ pub fn add(options: AddOptions) -> Result<AddedRepo> {
         None => lines.push(format!("It is served by {}.", repo.runners.join(", "))),
     }
     Ok(AddedRepo { repo, lines })
+}
+
+/// Makes this clone's repository the board's, if the board is new. Otherwise the first runner would
+/// decide that, in whatever clone it is started. Only an admin's key can do so.
+pub fn show_a_new_board(client: &Client, clone: &Repo, base: &BaseBranch) -> Result<()> {
+    if lookup::all(client)?.iter().any(|repo| repo.awaits_a_clone) {
+        let new = NewRepo { clone: Some(clone.identity(base)?), ..NewRepo::default() };
+        client.call(endpoints::ADD_REPO.body(&new))?;
+    }
+    Ok(())
 }
 
 impl AddOptions {

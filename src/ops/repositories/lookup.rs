@@ -51,10 +51,20 @@ pub fn of_this_folder(client: &Client) -> Result<Option<String>> {
         return Ok(None);
     }
     let all = all(client)?;
+    let here = Path::new(".");
     if all.len() <= 1 {
+        if let Some(only) = all.first().filter(|only| !only.remotes.is_empty())
+            && let Ok(repo) = Repo::discover(here)
+            && of_the_clone(client, &repo).is_ok_and(|own| own.is_empty())
+        {
+            log::warn!(
+                "New cards go to {}, the board's only repository, which this clone is not of. \
+                 `relay repo add` adds this one.",
+                only.name
+            );
+        }
         return Ok(None);
     }
-    let here = Path::new(".");
     let advice = format!("Name one with --repo: {}.", names(&all));
     let Ok(repo) = Repo::discover(here) else {
         bail!("The board has several repositories, and this folder is in no clone. {advice}");

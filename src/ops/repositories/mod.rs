@@ -5,7 +5,7 @@ mod board_to_add_to;
 mod description;
 mod lookup;
 
-pub use self::add::{AddOptions, AddedRepo, add};
+pub use self::add::{AddOptions, AddedRepo, add, show_a_new_board};
 pub(super) use self::description::describe_commands;
 pub use self::lookup::{
     all, base_named, meant_by, names, of_a_card_in, of_the_clone, of_this_folder, usual_base,

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use super::setup::RunnerSetup;
 use crate::client::home;
 use crate::model::protocol::{AssignedRepo, RunnerClone};
+use crate::model::repository::CloneIdentity;
 use crate::model::repository::CommandsPlace;
 use crate::model::text;
 use crate::runner::commands::CommandExecutor;
@@ -69,6 +70,10 @@ impl ReadyClone {
 }
 
 impl ServedClone {
+    pub fn identity(&self) -> &CloneIdentity {
+        &self.description.identity
+    }
+
     /// Opens the state of the whole clone, and of each folder that it has served for this board.
     pub(super) fn open(ready: ReadyClone, shared: &Arc<SharedParts>) -> Result<ServedClone> {
         let ReadyClone { setup, executor, description } = ready;

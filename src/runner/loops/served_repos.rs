@@ -42,11 +42,12 @@ impl ServedRepos {
             }
             self.try_the_base(runner, clone, repo);
         }
-        for clone in runner.clones.all().iter().filter(|clone| named.contains(&clone.id)) {
+        let clones = runner.clones.all();
+        for clone in clones.iter().filter(|clone| named.contains(&clone.id)) {
             if repos.iter().any(|repo| repo.clone.as_ref() == Some(&clone.id)) {
                 self.without_work.remove(&clone.id);
             } else if self.without_work.insert(clone.id.clone()) {
-                warn_that_it_gets_no_work(clone, named.len());
+                warn_that_it_gets_no_work(clone, &clones);
             }
         }
     }
@@ -65,15 +66,24 @@ impl ServedRepos {
     }
 }
 
-fn warn_that_it_gets_no_work(clone: &ServedClone, clone_count: usize) {
-    let root = clone.setup.repo.root.to_string_lossy();
-    let quoted = shlex::try_quote(&root).expect("a path has no NUL");
-    let mut cause = "is not of one of the board's repositories".to_owned();
-    if clone_count > 1 {
-        cause += ", or is this runner's second clone of one";
+fn warn_that_it_gets_no_work(clone: &ServedClone, clones: &[Arc<ServedClone>]) {
+    let root = clone.setup.repo.root.display();
+    let remote = &clone.identity().remote;
+    let is_of_the_same = |other: &&Arc<ServedClone>| {
+        other.id != clone.id && remote.is_some() && other.identity().remote == *remote
+    };
+    if let Some(other) = clones.iter().take_while(|other| other.id != clone.id).find(is_of_the_same)
+    {
+        let other = other.setup.repo.root.display();
+        log::warn!("The clone at {root} gets no work, since {other} is of the same repository.");
+        return;
     }
+    let place = match remote {
+        Some(remote) => format!("any clone of {remote}"),
+        None => "that clone".to_owned(),
+    };
     log::warn!(
-        "The clone at {root} {cause}, so it gets no work. An admin adds it with `relay repo add \
-         {quoted}`, and this runner then serves it by itself."
+        "The clone at {root} is not of one of the board's repositories, so it gets no work. An admin \
+         adds it with `relay repo add` in {place}, and this runner then serves it by itself."
     );
 }

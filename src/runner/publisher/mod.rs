@@ -281,7 +281,10 @@ impl Publisher {
     fn how_to_change_the_base(&self) -> String {
         match &self.card_with_its_own_base {
             Some(card) => {
-                format!("give the card another base with `relay base {card} BRANCH`, and retry")
+                format!(
+                    "choose another base and retry. `relay base {card} BRANCH` does that for the card, \
+                     and `relay repo edit NAME --base BRANCH` for its repository"
+                )
             }
             None => "mend \"base\" in .relay/runner.json".to_owned(),
         }

@@ -73,7 +73,7 @@ fn why_nothing_starts(tx: &ReadTx) -> Result<Markup> {
             .banner.bad {
                 .stack {
                     p {
-                        strong { "Work has stopped. " }
+                        strong { (stopped.heading_of_a_stoppage()) " " }
                         a href=(card_url(card_ref, "")) { (card_ref) } ": " (stopped.why.detail)
                     }
                     @if let Some(fix) = &stopped.why.fix { (advice(fix)) }

@@ -341,3 +341,10 @@ impl From<TimelineEntry> for EntryView {
         EntryView { id, content, kind, author, prose_bytes, questions, receipt: None, inserted_at }
     }
 }
+
+impl WaitingCard {
+    /// What is said first of a stoppage at this card. Other repositories and bases may go on.
+    pub fn heading_of_a_stoppage(&self) -> &'static str {
+        if self.card.repo_label.is_some() { "Some work has stopped." } else { "Work has stopped." }
+    }
+}

@@ -22,6 +22,8 @@ views! {
         pub remotes: Vec<String>,
         /// Its commands are the board's settings of the same names.
         pub is_first: bool,
+        /// The board is new, and takes the first clone that it is shown for this repository.
+        pub awaits_a_clone: bool,
         /// The names of the connected runners that have it.
         pub runners: Vec<String>,
     }
