@@ -578,6 +578,8 @@ FROM cards CROSS JOIN workspaces ON workspaces.id = workspace_id;
 -- What decides which runners can work in each workspace.
 CREATE VIEW workspace_locations AS
 SELECT id AS located_id, repo_id, runner_id AS holder, landed_sha IS NOT NULL AS has_landed,
+       (SELECT min(id) FROM repos WHERE identity = (SELECT identity FROM repos WHERE id = repo_id))
+           AS git_repo_id,
        coalesce(base, (SELECT base FROM repos WHERE id = repo_id AND base_is_chosen)) AS base,
        base_is_chosen, parent_id IS NOT NULL OR parent_sha IS NOT NULL AS is_stacked,
        head_sha IS NULL OR EXISTS (

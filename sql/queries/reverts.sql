@@ -15,5 +15,8 @@ UPDATE reverts SET is_urgent = 0 WHERE card_id = ?1 AND is_urgent;
 -- name: landed_as
 SELECT id AS workspace_id, * FROM workspaces WHERE landed_sha = ?1;
 
+-- name: made_with_git
+SELECT git_sha FROM git_reverts WHERE workspace_id = ?1 LIMIT 1;
+
 -- name: note_one_made_with_git
 INSERT OR IGNORE INTO git_reverts (workspace_id, git_sha) VALUES (?1, ?2) RETURNING workspace_id;

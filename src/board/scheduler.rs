@@ -8,7 +8,8 @@ use crate::engine::plan::{self, BoardSnapshot, FlowQueue, Occupancy, StartDecisi
 use crate::model::board::stage::{Stage, StageType};
 use crate::model::card::CardStatus;
 use crate::model::flow::FlowHead;
-use crate::model::ids::CardId;
+use crate::model::ids::{CardId, StageId};
+use crate::model::stack::ParentState;
 
 /// Whether a snapshot takes in the cards behind a full stage, none of which can start.
 #[derive(Clone, Copy, PartialEq)]
@@ -124,6 +125,24 @@ impl ReadTx<'_> {
         for lane in self.columns.with_sublanes(flow.stage_id) {
             total += self.db.count_cards_in(lane.id)?;
         }
-        Ok(Occupancy::Total(total))
+        Ok(Occupancy::Total(total - self.cards_behind_a_parent_in(flow.stage_id)?))
+    }
+
+    /// How many cards rest in a stage until a parent has landed. If they took up room there, they
+    /// could keep that parent out.
+    fn cards_behind_a_parent_in(&self, stage: StageId) -> Result<u32> {
+        let mut count = 0;
+        for card in self.db.open_stacked_cards()? {
+            let is_there = self.columns.with_sublanes(stage).any(|lane| lane.id == card.stage_id);
+            if is_there
+                && card.status != CardStatus::Working
+                && self
+                    .parent_of(&card.workspace)?
+                    .is_some_and(|parent| parent.state != ParentState::Landed)
+            {
+                count += 1;
+            }
+        }
+        Ok(count)
     }
 }

@@ -74,6 +74,8 @@ vocabulary! {
 #[derive(Clone, Debug)]
 pub struct WorkspaceLocation {
     pub repo_id: RepoId,
+    /// The same for all of the repositories that are folders of one monorepo, and so share branches.
+    pub git_repo_id: RepoId,
     /// The runner that had it last.
     pub holder: Option<RunnerId>,
     /// Its own, or before work has begun, the one that a person has named for its repository.
@@ -122,10 +124,10 @@ impl WorkspaceLocation {
         }
     }
 
-    /// Whether the two may land on the same branch of the same repository.
+    /// Whether the two may land on the same branch of the same git repository.
     pub fn may_land_with(&self, other: &WorkspaceLocation) -> bool {
         let is_unsettled = self.base.is_none() || other.base.is_none();
-        self.repo_id == other.repo_id && (is_unsettled || self.base == other.base)
+        self.git_repo_id == other.git_repo_id && (is_unsettled || self.base == other.base)
     }
 }
 

@@ -75,6 +75,18 @@ impl Call<'_> {
         self.board.read(self.caller, query)
     }
 
+    /// Reads something that holds a card's code, which a job may see only in its own repository.
+    pub fn read_the_code_of<T>(
+        &self,
+        card_ref: &str,
+        query: impl FnOnce(&ReadTx) -> Result<T>,
+    ) -> Result<T> {
+        self.read(|tx| {
+            tx.check_access_to_the_code_of(card_ref)?;
+            query(tx)
+        })
+    }
+
     /// Commits an event, unless the request is a repeat or its caller has yet to agree to the
     /// event's consequences.
     pub fn write<T: Send + 'static>(

@@ -116,6 +116,9 @@ fn a_landing_is_reverted_once() {
         relay revert 1 "It is rude."
         relay revert 1 "It is very rude."
         relay card 2
+        relay archive 2 && relay restore 2 && relay archive 2
+        relay revert 1 "It is very rude."
+        relay restore 2
         "#,
     );
     assert_transcript!(terminal);

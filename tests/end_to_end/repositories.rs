@@ -171,6 +171,62 @@ fn a_new_board_is_for_the_clone_that_was_prepared_and_not_for_its_first_runners(
 }
 
 #[test]
+fn a_repository_that_has_moved_lands_only_at_its_new_remote() {
+    let team = Team::simple_with_a_remote();
+    team.ok(&["repo", "add", "--name", "app"]);
+    let mut old = team.runner_in("old");
+    team.sh(
+        "git clone -q --bare ../remote.git ../new.git; git remote set-url origin $SANDBOX/new.git",
+    );
+    team.sh("git clone -q $SANDBOX/new.git ../new");
+    wait_for_text("old", || team.ok(&["repo", "list"]));
+    assert_has(&team.fails(&["repo", "add", "../new", "--name", "app"]), "If this is a fork");
+    assert_has(&team.ok(&["repo", "add", "../new", "--name", "app", "--moved"]), "app is now at");
+    old.wait_for("No longer serving the repository app");
+
+    let card = team.card("Add a file", "touch new.txt; finish");
+    wait_for_text("no_runner", || team.ok(&["why", &card]));
+    let _new = team.runner();
+    team.approve_and_land(&card);
+    assert_has(&files_on(&team, "new"), "new.txt");
+    assert_eq!(files_on(&team, "remote"), "shared.txt test.sh");
+}
+
+#[test]
+fn folders_of_a_monorepo_take_turns_in_ship_and_keep_to_themselves() {
+    let team = Team::simple_with_a_remote();
+    team.sh("mkdir api web; touch api/a.js web/a.js; git add -A; git commit -qm Two; git push -q origin main");
+    let slow = "[ ! -e $SHARED/armed ] || until [ -e $SHARED/go ]; do sleep 0.02; done";
+    team.ok(&["repo", "add", "api", "--verify", slow]);
+    team.ok(&["repo", "add", "web", "--verify", "true"]);
+    let _runner = team.runner();
+    let in_api = card_in(&team, "repo/api", "echo 1 > a.js; finish", &[]);
+    team.rests(&in_api, "Code:Review in_review");
+    let reads = format!("relay diff {in_api} > $SHARED/$RELAY_REF.read 2>&1");
+    let in_web = card_in(&team, "repo/web", &format!("{reads}; touch ../api/b.js; finish"), &[]);
+    let control = card_in(&team, "repo/api", &format!("{reads}; touch c.js; finish"), &[]);
+    for card in [&in_web, &control] {
+        team.rests(card, "Code:Review in_review");
+    }
+    assert_has(&team.read(&format!("shared/{in_web}.read")), "is in another repository");
+    assert_has(&team.read(&format!("shared/{control}.read")), "+++ b/api/a.js");
+    let leaves_its_folder = |card: &str| {
+        let flags = team.api().get(&format!("/api/cards/{card}/evidence")).data()["flags"].take();
+        flags.as_array().unwrap().iter().any(|flag| flag["kind"] == "outside_its_folder")
+    };
+    assert_eq!([leaves_its_folder(&in_web), leaves_its_folder(&control)], [true, false]);
+
+    team.sh(
+        "touch theirs $SHARED/armed; git add -A; git commit -qm Theirs; git push -q origin main",
+    );
+    team.ok(&["approve", &in_api]);
+    team.ok(&["approve", &in_web]);
+    wait_for_text("wip_full", || team.ok(&["why", &in_web]));
+    team.sh("touch $SHARED/go");
+    team.rests(&in_web, "Done ready");
+}
+
+#[test]
 fn runners_get_only_their_own_repositories_and_a_card_with_no_runner_says_so() {
     let team = Team::simple_with_a_remote();
     team.ok(&["repo", "add", "--name", "app"]);

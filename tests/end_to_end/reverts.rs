@@ -126,8 +126,57 @@ fn a_revert_that_is_made_with_git_is_noted_on_the_card() {
     let shown = wait_for_text("with git", || team.ok(&["card", &card]));
     assert_has(&shown, &format!("Tester has reverted this card's landing with git, in {commit}"));
 
-    // Nothing is left to undo, and the card still goes back.
-    let revert = team.ok(&["revert", &card, "As was done with git", "--field", "ref"]);
+    let refusal = team.fails(&["revert", &card, "As was done with git"]);
+    assert_has(&refusal, &format!("has been reverted with git, in {commit}"));
+}
+
+#[test]
+fn a_revert_with_nothing_left_to_undo_still_sends_the_card_back() {
+    let team = Team::simple_with_a_remote();
+    let _runner = team.runner();
+    let card = team.card("Bad", ADD_A_FILE);
+    team.approve_and_land(&card);
+    team.sh(
+        "git pull -q origin main; git rm -q RLY-1.txt; git commit -qm Out; git push -q origin main",
+    );
+    let revert = team.ok(&["revert", &card, "As was done by hand", "--field", "ref"]);
     assert_eq!(team.rests(&revert, "Done ready")["landed_sha"], json!(null));
     assert_eq!(team.json(&["card", &card])["stage"], "Backlog");
+}
+
+#[test]
+fn a_card_whose_parent_is_reverted_leaves_ship_with_its_approval_and_makes_room_for_it() {
+    let team = Team::simple_with_a_remote();
+    let verify = "[ ! -e RLY-2.txt ] || [ ! -e $SHARED/armed ] || \
+                  [ \"$(relay card $RELAY_REF --field stage)\" != Ship ] || \
+                  { mv $SHARED/armed $SHARED/reached; sleep 600; }";
+    team.ok(&["settings", "verify_command", verify]);
+    let mut runner = team.runner_in("one");
+    let parent = team.card("Parent", "touch RLY-1.txt; date +%N > attempt; finish");
+    let create = ["create", "Child", "--stage", "Next up", "--description", ADD_A_FILE];
+    let child = team.ok(&[&create[..], &["--on", &parent, "--field", "ref"]].concat());
+    team.rests(&child, "Code:Review in_review");
+    team.approve_and_land(&parent);
+    wait_for_text("Rebased the card on main", || team.ok(&["card", &child]));
+
+    // The base moves, so that Ship has to run the tests.
+    team.sh("git pull -q origin main; touch theirs $SHARED/armed
+        git add -A; git commit -qm Theirs; git push -q origin main");
+    team.ok(&["approve", &child]);
+    team.wait_for_file("shared/reached");
+    runner.kill();
+    let revert = team.ok(&["revert", &parent, "No", "--field", "ref"]);
+    let _runner = team.runner_in("one");
+    team.rests(&revert, "Done ready");
+    assert!(team.rests(&child, "Code:Done ready")["approved_sha"].is_string());
+    assert_has(&team.ok(&["card", &child]), "RLY-1, which this card builds on, has been reverted");
+
+    team.ok(&["stage", "edit", "Code", "--wip-limit", "1"]);
+    team.ok(&["move", &parent, "Next up"]);
+    team.approve_and_land(&parent);
+    team.rests(&child, "Done ready");
+    assert_eq!(
+        subjects(&team),
+        "First, RLY-1 Parent, Theirs, RLY-3 Revert RLY-1 Parent, RLY-1 Parent, RLY-2 Child"
+    );
 }

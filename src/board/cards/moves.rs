@@ -65,6 +65,7 @@ impl WriteTx<'_> {
     pub fn restore(&self, card_ref: &str) -> Result<CardView> {
         let mut card = self.card(card_ref)?;
         if card.archived {
+            self.refuse_a_second_revert(&card)?;
             card.archived = false;
             card.position = self.db.bottom_position(card.stage_id)?;
             // Its run was cancelled. Showing that asks a person before any more is spent on it.

@@ -19,8 +19,7 @@ use crate::model::repository::{self, CloneIdentity, RepoCommands, RepoIdentity, 
 use crate::model::text;
 
 impl WriteTx<'_> {
-    /// Adds a repository. Given the name of one that has the same history, it teaches that one the
-    /// clone's remote instead, as is needed after a move to another host.
+    /// Adds a repository, or gives one that has moved its new remote.
     pub fn add_repo(&mut self, new: NewRepo) -> Result<RepoView> {
         let clone = clone_in(&new)?;
         let folder = checked_folder(new.folder.as_deref())?;
@@ -30,6 +29,9 @@ impl WriteTx<'_> {
         };
         Repository::check_name(&name)?;
 
+        if new.has_moved {
+            return self.move_to_another_remote(&name, &clone);
+        }
         let repos = self.repositories()?;
         let same_history = repository::repositories_of(&clone, &repos);
         if let Some(known) = same_history.iter().find(|repo| repo.folder == folder) {
@@ -38,12 +40,14 @@ impl WriteTx<'_> {
             return refuse_with(RefusalCode::Conflict, cause, remedy);
         }
         if let Some(namesake) = repos.iter().find(|repo| is_named(repo, &name))
-            && new.name.is_some()
-            && namesake.folder == folder
             && namesake.identity.shares_history_with(&clone)
+            && same_history.is_empty()
         {
-            self.learn_of_a_clone(&namesake.identity, &clone)?;
-            return self.view_after_a_change(namesake.id);
+            let message = format!(
+                "Another repository is called {name}, and has the same history at another remote. If \
+                 this is a fork, choose a name with --name. If {name} has moved here, add --moved."
+            );
+            return refuse(RefusalCode::Conflict, message);
         }
 
         let mut repo = self.row_for(&clone, folder)?;
@@ -125,6 +129,25 @@ impl WriteTx<'_> {
             self.put_in_the_settings(&next.commands)?;
         }
         self.match_every_runner_again()
+    }
+
+    /// Forgets a repository's earlier remotes and clones, so that nothing more lands there.
+    fn move_to_another_remote(&self, name: &str, clone: &CloneIdentity) -> Result<RepoView> {
+        let moved = self.find_repository(Some(name))?;
+        if moved.identity.is_unrelated_to(clone) {
+            let message = format!("This clone has another history than {name}. Leave out --moved.");
+            return refuse(RefusalCode::Invalid, message);
+        }
+        for mut repo in self.repositories()? {
+            if repo.identity == moved.identity {
+                repo.identity.remotes.clear();
+                repo.identity.clones.clear();
+                repo.identity.learn_from(clone);
+                repo.identity.clones.extend(clone.id.clone());
+                self.db.save_repo(&repo)?;
+            }
+        }
+        self.view_after_a_change(moved.id)
     }
 
     /// The row for a repository that is being added: its own from before it was removed, the one

@@ -11,9 +11,10 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::error::refuse_with;
+use super::error::{refuse, refuse_with};
 use super::{ReadTx, Result};
 use crate::model::api::views::RepoView;
+use crate::model::board::access::Caller;
 use crate::model::ids::{CardId, RepoId};
 use crate::model::refusal::RefusalCode;
 use crate::model::remedy::{Remedy, ShowTarget};
@@ -73,6 +74,26 @@ impl ReadTx<'_> {
             is_first: repo.is_first,
             runners: that_have_it.map(|runner| runner.name.clone()).collect(),
         })
+    }
+
+    /// Refuses a job or a talk turn the code and the logs of a card in another repository.
+    pub fn check_access_to_the_code_of(&self, card_ref: &str) -> Result<()> {
+        let own_card = match self.caller {
+            Caller::Job { card_id, .. } => Some(*card_id),
+            Caller::Talk(job) => self.db.job(job)?.map(|job| job.card_id),
+            _ => return Ok(()),
+        };
+        let card = self.card(card_ref)?;
+        if let Some(own) = own_card
+            && self.db.card(own)?.workspace.repo_id == card.workspace.repo_id
+        {
+            return Ok(());
+        }
+        let message = format!(
+            "{} is in another repository, so this job may read its text, but not its code or logs.",
+            self.ref_of(card.id)
+        );
+        refuse(RefusalCode::Forbidden, message)
     }
 
     /// Whether it is the repository that the board was made with, and no clone has been seen yet.

@@ -120,6 +120,7 @@ impl WriteTx<'_> {
             );
             let request = self.request_by(&revert, note);
             self.send_back(&mut original, self.columns.first(), request)?;
+            self.hold_the_cards_on(&original)?;
             revert.successor_id = Some(original.workspace.id);
         } else {
             // It has been reopened since, and stays where that work has got to.
@@ -128,6 +129,32 @@ impl WriteTx<'_> {
         }
         revert.is_urgent = false;
         Ok(self.db.save_revert(&revert)?)
+    }
+
+    /// Tells the open cards on a reverted parent that they wait for it again. One that is being shipped
+    /// goes back to the column before, with its approval.
+    fn hold_the_cards_on(&self, parent: &Card) -> Result<()> {
+        let name = self.ref_of(parent.id);
+        for mut child in self.db.children(parent.id)? {
+            if child.workspace.has_landed() || child.archived || self.is_finished(&child) {
+                continue;
+            }
+            if let Some(head) = self.flow_in(child.stage_id)?
+                && self.ships(&head)?
+                && let Some(before) = self.columns.before(child.stage_id)
+            {
+                if let Some(mut run) = RunDriver::of_active_run(self, &mut child)? {
+                    run.cancel(Some("its parent was reverted"))?;
+                }
+                self.place(&mut child, before.id, CardStatus::Ready)?;
+            }
+            let entry = format!(
+                "{name}, which this card builds on, has been reverted. This card cannot land until \
+                 that has landed again."
+            );
+            self.record_as(Author::relay(), child.id, EntryType::RunWaiting, entry)?;
+        }
+        Ok(())
     }
 
     fn request_by(&self, revert: &Revert, note: String) -> TimelineEntry {
@@ -179,6 +206,25 @@ impl ReadTx<'_> {
         Ok(None)
     }
 
+    /// Refuses to bring back a revert that was called off, if another has taken its place.
+    pub(super) fn refuse_a_second_revert(&self, card: &Card) -> Result<()> {
+        let Some(own) = self.db.revert_by(card.id)? else { return Ok(()) };
+        let original = self.db.workspace(own.original_id)?.card_id;
+        for other in self.db.reverts_of(original)? {
+            if other.card_id != card.id
+                && other.original_id == own.original_id
+                && own.successor_id.is_none()
+                && self.still_stands(&other)?
+            {
+                let other = self.ref_of(other.card_id);
+                let cause = format!("{other} has taken its place as the revert of that landing.");
+                let remedy = Remedy::See(ShowTarget::Card(other));
+                return refuse_with(RefusalCode::Conflict, cause, remedy);
+            }
+        }
+        Ok(())
+    }
+
     /// Whether a revert is done, or may yet be.
     fn still_stands(&self, revert: &Revert) -> Result<bool> {
         let card = self.db.card(revert.card_id)?;
@@ -198,6 +244,14 @@ impl ReadTx<'_> {
                 format!("Relay has landed nothing from {name}, so there is nothing to undo.");
             return refuse_with(RefusalCode::Invalid, cause, Remedy::See(ShowTarget::Card(name)));
         };
+        if let Some(commit) = self.db.git_revert_of(card.workspace.id)? {
+            let message = format!(
+                "{name} has been reverted with git, in {}. To have the work done again, move the \
+                 card to an earlier stage.",
+                commit.short()
+            );
+            return refuse(RefusalCode::AlreadyDone, message);
+        }
         let repo = self.repository(card.workspace.repo_id)?;
         if repo.is_removed {
             let message = format!(

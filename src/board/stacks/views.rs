@@ -56,7 +56,8 @@ impl ReadTx<'_> {
             status: card.status,
             archived: card.archived,
             approved: workspace.approved_sha.is_some(),
-            landed: workspace.has_landed() || self.is_finished(card),
+            landed: workspace.has_landed(),
+            done: self.is_finished(card),
             being_restacked: self.db.is_being_restacked(workspace.id)?,
             out_of_date: workspace.unlanded_commit().is_some()
                 && state.restack_target(workspace.parent_sha.as_ref()).is_some(),

@@ -162,7 +162,7 @@ fn facts(view: &CardView) -> String {
         add("Waits for", &dependencies(&view.depends_on));
     }
     if !view.blocks.is_empty() {
-        add("Blocks", &dependencies(&view.blocks));
+        add("Blocks", &view.blocks.iter().map(|blocked| &blocked.card_ref).join(", "));
     }
     table(rows)
 }

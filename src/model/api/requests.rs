@@ -257,6 +257,9 @@ requests! {
         pub clone: Option<CloneIdentity>,
         /// The address of its remote.
         pub remote: Option<String>,
+        /// The repository of this name is on the board, and has moved to this remote.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub has_moved: bool,
         /// For a folder of a larger repository: its path from the top.
         pub folder: Option<String>,
         /// The default is each runner's own, which is usually the remote's default branch.

@@ -44,6 +44,7 @@ vocabulary! {
         ContentHidden = "content_hidden",
         Secret = "secret",
         LargeFile = "large_file",
+        OutsideItsFolder = "outside_its_folder",
         BriefChanged = "brief_changed",
         NoChange = "no_change",
         TestChanged = "test_changed",
@@ -90,6 +91,7 @@ impl FlagKind {
             | Self::ContentHidden
             | Self::Secret
             | Self::LargeFile
+            | Self::OutsideItsFolder
             | Self::BriefChanged
             | Self::NoChange => FlagLevel::Warning,
             Self::TestChanged
@@ -121,6 +123,7 @@ impl FlagKind {
             Self::ContentHidden => "content hidden",
             Self::Secret => "secret",
             Self::LargeFile => "large file",
+            Self::OutsideItsFolder => "outside its folder",
             Self::BriefChanged => "brief changed",
             Self::NoChange => "no change",
             Self::TestChanged => "test changed",

@@ -169,6 +169,11 @@ impl ProjectFiles {
         self.test_command.split([' ', '\n', ';', '&', '|', '(', ')']).any(|one| one == word)
     }
 
+    /// Whether a path from the top is in the project's folder.
+    pub fn holds(&self, path: &str) -> bool {
+        path.starts_with(&self.folder)
+    }
+
     /// A path from the project's folder, or from the top if it is outside that.
     fn within_the_project<'a>(&self, path: &'a str) -> &'a str {
         path.strip_prefix(&self.folder).unwrap_or(path)

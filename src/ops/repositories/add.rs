@@ -37,6 +37,9 @@ pub struct AddOptions {
     /// What the board calls it [default: the folder's name]
     #[arg(long, value_name = "N")]
     name: Option<String>,
+    /// The repository of that name has moved to this clone's remote, and is to land only there
+    #[arg(long, conflicts_with_all = ["base", "verify", "setup", "preview"])]
+    moved: bool,
     /// The branch that its cards land on [default: the remote's default branch]
     #[arg(long, value_name = "BRANCH")]
     base: Option<String>,
@@ -87,10 +90,19 @@ pub fn add(options: AddOptions) -> Result<AddedRepo> {
         }
         None => {
             detected = detect_the_commands(&setup, &folder, &options)?;
+            let has_moved = options.moved;
             let new = options.into_request(identity.clone(), &folder, &detected);
             let repo = client.call(endpoints::ADD_REPO.body(&new));
             let repo = repo.with_context(|| format!("Nothing was added to {board}"))?;
-            let opening = format!("Added {} to {board}.", repo.name);
+            let opening = if has_moved {
+                format!(
+                    "{} is now at {}. A runner gets its cards once its clone has that remote.",
+                    repo.name,
+                    repo.remotes.join(", ")
+                )
+            } else {
+                format!("Added {} to {board}.", repo.name)
+            };
             (repo, opening)
         }
     };
@@ -125,13 +137,14 @@ pub fn show_a_new_board(client: &Client, clone: &Repo, base: &BaseBranch) -> Res
 
 impl AddOptions {
     fn changes_nothing(&self) -> bool {
-        let AddOptions { folder: _, name, base, verify, setup, preview } = self;
-        [name, base, verify, setup, preview].iter().all(|flag| flag.is_none())
+        let AddOptions { folder: _, name, moved, base, verify, setup, preview } = self;
+        !moved && [name, base, verify, setup, preview].iter().all(|flag| flag.is_none())
     }
 
     fn into_request(self, clone: CloneIdentity, folder: &str, found: &DetectedCommands) -> NewRepo {
         NewRepo {
             name: self.name,
+            has_moved: self.moved,
             clone: Some(clone),
             folder: Some(folder.to_owned()),
             base: self.base,

@@ -13,7 +13,7 @@ const WAIT_MAX_S: u64 = 60;
 
 pub fn add_to(routes: &mut Routes) {
     routes.add_long_poll(endpoints::GET_EVIDENCE, |call, card, query, _| {
-        let evidence = call.read(|tx| tx.required_evidence(&card))?;
+        let evidence = call.read_the_code_of(&card, |tx| tx.required_evidence(&card))?;
         let wait = query.duration(0, WAIT_MAX_S);
         if wait.is_zero() || !evidence.pending {
             return Ok(NowOrLater::Now(evidence));
@@ -21,7 +21,9 @@ pub fn add_to(routes: &mut Routes) {
         Ok(NowOrLater::wait(wait, EvidenceIsComplete(card)))
     });
     routes.add(endpoints::GET_EXPERIMENT_LOG, |call, (card, experiment), query, _| {
-        call.read(|tx| tx.experiment_log(&card, experiment, query.git_sha.as_deref()))
+        call.read_the_code_of(&card, |tx| {
+            tx.experiment_log(&card, experiment, query.git_sha.as_deref())
+        })
     });
 }
 

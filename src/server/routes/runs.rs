@@ -17,7 +17,9 @@ pub fn add_to(routes: &mut Routes) {
 fn add_watching(routes: &mut Routes) {
     routes.add(endpoints::LIST_RUNS, |call, card, _, _| call.read(|tx| tx.runs(&card)));
     routes.add(endpoints::GET_DIAGNOSIS, |call, card, _, _| call.read(|tx| tx.diagnose(&card)));
-    routes.add(endpoints::GET_LOGS, |call, card, query, _| call.read(|tx| logs(tx, &card, query)));
+    routes.add(endpoints::GET_LOGS, |call, card, query, _| {
+        call.read_the_code_of(&card, |tx| logs(tx, &card, query))
+    });
     routes.add(endpoints::LIST_RUNNERS, |call, _, _, _| call.read(|tx| tx.runners()));
     routes.add(endpoints::REMOVE_RUNNER, |call, name, _, _| {
         call.write(move |tx| tx.remove_runner(&name))
@@ -27,17 +29,20 @@ fn add_watching(routes: &mut Routes) {
 
 fn add_commits(routes: &mut Routes) {
     routes
-        .add(endpoints::GET_DIFF, |call, card, query, _| call.read(|tx| diff(tx, &card, query)))
+        .add(endpoints::GET_DIFF, |call, card, query, _| {
+            call.read_the_code_of(&card, |tx| diff(tx, &card, query))
+        })
         .reading_a_diff();
     routes.add(endpoints::GET_PATCH, |call, (card, name), _, _| {
-        let file = call.read(|tx| tx.open_patch(&card, &name))?;
+        let file = call.read_the_code_of(&card, |tx| tx.open_patch(&card, &name))?;
         Ok(NamedFile { name: "change.patch", file })
     });
     routes.add(endpoints::GET_CHECKPOINT, |call, card, query, _| {
-        call.read(|tx| tx.checkpoint(&card, query.git_sha.as_deref()))
+        call.read_the_code_of(&card, |tx| tx.checkpoint(&card, query.git_sha.as_deref()))
     });
     routes.add(endpoints::GET_BUNDLE, |call, card, query, _| {
-        let file = call.read(|tx| tx.open_bundle(&card, query.git_sha.as_deref()))?;
+        let file =
+            call.read_the_code_of(&card, |tx| tx.open_bundle(&card, query.git_sha.as_deref()))?;
         Ok(NamedFile { name: "commits.bundle", file })
     });
     routes.add(endpoints::RELEASE_WORKTREE, |call, card, _, _| {

@@ -10,6 +10,11 @@ use crate::store::{ReadDb, Result, WriteDb};
 record!(Revert { card_id, original_id, reason, is_urgent, successor_id; json: author });
 
 impl ReadDb<'_> {
+    /// A commit with which someone has reverted this workspace's landing, outside Relay.
+    pub fn git_revert_of(self, workspace: WorkspaceId) -> Result<Option<CommitId>> {
+        self.optional_value(sql!(reverts / made_with_git), [workspace])
+    }
+
     /// The revert that a card carries out, if it is such a card.
     pub fn revert_by(self, card: CardId) -> Result<Option<Revert>> {
         self.optional(sql!(reverts / of_card), [card])

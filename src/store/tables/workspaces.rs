@@ -13,6 +13,7 @@ record!(Workspace {
 });
 record!(WorkspaceLocation {
     repo_id,
+    git_repo_id,
     holder,
     base,
     base_is_chosen,

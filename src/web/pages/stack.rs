@@ -35,7 +35,7 @@ fn row(
     is_this_card: bool,
     tab: &str,
 ) -> Markup {
-    let needs_a_person = card.status.needs_you() && !card.archived && !card.landed;
+    let needs_a_person = card.status.needs_you() && !card.archived && !card.landed && !card.done;
     let has_failed = card.status == CardStatus::Failed;
     // Where two cards build on one, the order alone does not say which is whose parent.
     let follows_another = previous.is_some_and(|other| card.on.as_ref() != Some(&other.card_ref));

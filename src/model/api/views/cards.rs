@@ -149,8 +149,9 @@ views! {
         pub status: CardStatus,
         pub archived: bool,
         pub approved: bool,
-        /// It has landed, or a person has counted it as done.
         pub landed: bool,
+        /// It is finished, which a person can say of a card that has not landed.
+        pub done: bool,
         pub being_restacked: bool,
         /// Its parent has changed or landed since its commits were made.
         pub out_of_date: bool,
@@ -268,6 +269,7 @@ impl StackedCard {
     pub fn state(&self) -> String {
         let place = match self.status {
             _ if self.landed => return "landed".to_owned(),
+            _ if self.done => return "done, not landed".to_owned(),
             _ if self.archived => return "archived".to_owned(),
             CardStatus::InReview => "in review".to_owned(),
             CardStatus::NeedsInput => "needs input".to_owned(),
@@ -291,7 +293,7 @@ impl CardView {
     /// The card that it builds on, unless that has landed or is done.
     pub fn unlanded_parent(&self) -> Option<&StackedCard> {
         let parent = self.summary.on.as_ref()?;
-        self.stack.iter().find(|card| card.card_ref == *parent && !card.landed)
+        self.stack.iter().find(|card| card.card_ref == *parent && !card.landed && !card.done)
     }
 
     pub fn is_being_restacked(&self) -> bool {

@@ -14,6 +14,7 @@ mod inline_tests;
 mod languages;
 mod moves;
 mod notes;
+mod other_folders;
 mod removed_tests;
 mod secrets;
 mod sizes;
@@ -62,6 +63,7 @@ pub fn of_a_change(change: &CommitDiff, files: &[FileDiff], project: &ProjectFil
         (FlagKind::Secret, details::joined(secrets::in_messages(&change.commits))),
         (FlagKind::LargeFile, sizes::of_a_change(&sources)),
         (FlagKind::LargeFile, sizes::of_smaller_files(&change.files, project)),
+        (FlagKind::OutsideItsFolder, other_folders::find(&sources, project)),
         (FlagKind::NoTests, notes::no_tests(&sources)),
     ];
     let mut flags = flags_from(None, of_the_whole);

@@ -57,13 +57,13 @@ fn facts(card: &CardView, has_several_repos: bool) -> Markup {
                     dd { a href=(card_url(other, "")) { (other) } }
                 }
             }
-            (linked_cards("Waits for", &card.depends_on))
-            (linked_cards("Blocks", &card.blocks))
+            (linked_cards("Waits for", &card.depends_on, " (done)"))
+            (linked_cards("Blocks", &card.blocks, " (no longer held up)"))
         }
     }
 }
 
-fn linked_cards(label: &str, cards: &[Dependency]) -> Markup {
+fn linked_cards(label: &str, cards: &[Dependency], if_satisfied: &str) -> Markup {
     if cards.is_empty() {
         return html! {};
     }
@@ -73,7 +73,7 @@ fn linked_cards(label: &str, cards: &[Dependency]) -> Markup {
             @for card in cards {
                 div {
                     a href=(card_url(&card.card_ref, "")) { (card.card_ref) } " " (card.title)
-                    @if card.satisfied { " (done)" }
+                    @if card.satisfied { (if_satisfied) }
                 }
             }
         }
