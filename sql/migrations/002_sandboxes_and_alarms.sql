@@ -56,7 +56,8 @@ CREATE TABLE workspaces (
     parent_sha TEXT,
     branch TEXT,
     branch_origin TEXT NOT NULL DEFAULT 'proposed'
-        CHECK (branch_origin = 'proposed' OR branch_origin = 'named' OR branch_origin = 'created'),
+        CHECK (branch_origin = 'proposed' OR branch_origin = 'named' OR branch_origin = 'confirmed'
+            OR branch_origin = 'created'),
     start_sha TEXT,
     head_sha TEXT,
     approved_sha TEXT,

@@ -112,7 +112,7 @@ fn without_a_run(facts: &EvidenceFacts, name: Experiment) -> ExperimentReport {
     let Some(measurement) = facts.measurement else {
         return ExperimentReport::not_checked(
             name,
-            "The test command has not passed on this commit.",
+            "No passing run of the test command was recorded for this commit.",
         );
     };
     let reason = if !facts.change.calls_for(name) {

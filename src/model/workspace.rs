@@ -65,6 +65,8 @@ vocabulary! {
         Proposed = "proposed",
         /// A person chose it, so it is adopted if it exists, and outlives the landing.
         Named = "named",
+        /// The same, and a person has since named the base that all of its commits are to land on.
+        Confirmed = "confirmed",
         /// A runner made the branch.
         Created = "created",
     }

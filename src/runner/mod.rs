@@ -19,7 +19,9 @@ mod startup;
 pub mod supervisor;
 pub mod trees;
 
-pub use self::clones::{CloneChange, ReadyClone, RunnerSetup, check_sign_ins, try_the_sandbox};
+pub use self::clones::{
+    CloneChange, ReadyClone, RunnerSetup, check_sign_ins, recognise_by_commits, try_the_sandbox,
+};
 pub use self::commands::canaries;
 pub use self::config::{PATH as CONFIG_PATH, RunnerConfig};
 pub use self::link::update;

@@ -44,6 +44,7 @@ const WHO_MAY: &str = "
     a     PATCH  /api/repos/{repo}
     a     DELETE /api/repos/{repo}
     jrma  POST   /api/clones/identify
+    ra    POST   /api/clones/recognise
     jrma  GET    /api/rules
     ma    POST   /api/rules
     ma    DELETE /api/rules/{id}

@@ -76,6 +76,10 @@ fn a_branch_that_was_cut_from_a_release_is_not_taken_to_main_unasked() {
         "2 commits that origin/main lacks, of which release/2.2 has 1",
     );
     assert_has(&team.last_detail(&card), "--base release/2.2");
+    for command in [&["retry", &card][..], &["restart-stalled"], &["answer", &card, "No"]] {
+        team.ok(command);
+        team.rests(&card, "Code needs_input");
+    }
     assert!(!team.has_run_an_agent());
 
     team.ok(&["base", &card, "release/2.2"]);
@@ -87,4 +91,20 @@ fn a_branch_that_was_cut_from_a_release_is_not_taken_to_main_unasked() {
     );
     assert_eq!(subjects(&team, "release/2.2"), "RLY-1 Hotfix, Release 2.2, First");
     assert_eq!(subjects(&team, "main"), "Newer, First");
+}
+
+#[test]
+fn naming_the_base_takes_a_releases_commits_there_on_purpose() {
+    let team = team_with_a_release();
+    team.sh("git fetch --quiet origin; git branch forward origin/release/2.2");
+    let card = team.card("Merge forward", FIX);
+    team.ok(&["branch", &card, "forward"]);
+    let _runner = team.runner();
+    team.rests(&card, "Code needs_input");
+    assert_has(&team.last_detail(&card), "run `relay base RLY-1 main`");
+
+    team.ok(&["base", &card, "main"]);
+    team.ok(&["retry", &card]);
+    team.approve_and_land(&card);
+    assert_eq!(subjects(&team, "main"), "RLY-1 Merge forward, Newer, First");
 }

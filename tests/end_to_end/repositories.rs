@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use relay::model::protocol::RUNNER_VERSION;
 use serde_json::json;
 
 use super::up::up;
@@ -171,6 +172,33 @@ fn a_new_board_is_for_the_clone_that_was_prepared_and_not_for_its_first_runners(
 }
 
 #[test]
+fn a_board_that_knows_only_commits_takes_no_clone_that_lacks_them() {
+    let team = Team::simple_with_a_remote();
+    let begun = team.card("Begun", "");
+    let check_in = json!({
+        "runner": {"name": "earlier", "version": RUNNER_VERSION}, "capacity": {"exclusive": 1},
+    });
+    let job = team.api().post("/api/node-jobs/claim?wait=25", check_in).data();
+    let head = team.sh("git rev-parse HEAD");
+    let checkpoint = json!({
+        "lease_token": job["lease_token"], "git_sha": head, "base_sha": head,
+        "files": [], "truncated": false, "diff": "",
+    });
+    let path = format!("/api/node-jobs/{}/checkpoint", job["id"].as_str().unwrap());
+    team.api().post(&path, checkpoint).data();
+    team.ok(&["archive", &begun]);
+
+    team.write("stranger/stranger.txt", "");
+    publish(&team, "stranger");
+    let card = team.card("Add a file", "touch new.txt; finish");
+    let mut other = team.spawn(&["start", "--name", "other", "--repo", "../stranger"]);
+    other.wait_for("is not of one of the board's repositories, so it gets no work");
+    let _own = team.runner_in("new-machine");
+    team.approve_and_land(&card);
+    assert_has(&files_on(&team, "remote"), "new.txt");
+}
+
+#[test]
 fn a_repository_that_has_moved_lands_only_at_its_new_remote() {
     let team = Team::simple_with_a_remote();
     team.ok(&["repo", "add", "--name", "app"]);
@@ -211,7 +239,7 @@ fn folders_of_a_monorepo_take_turns_in_ship_and_keep_to_themselves() {
     assert_has(&team.read(&format!("shared/{in_web}.read")), "is in another repository");
     assert_has(&team.read(&format!("shared/{control}.read")), "+++ b/api/a.js");
     let leaves_its_folder = |card: &str| {
-        let flags = team.api().get(&format!("/api/cards/{card}/evidence")).data()["flags"].take();
+        let flags = team.api().get(&format!("/api/cards/{card}/evidence"))["flags"].take();
         flags.as_array().unwrap().iter().any(|flag| flag["kind"] == "outside_its_folder")
     };
     assert_eq!([leaves_its_folder(&in_web), leaves_its_folder(&control)], [true, false]);

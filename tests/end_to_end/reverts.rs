@@ -152,7 +152,7 @@ fn a_card_whose_parent_is_reverted_leaves_ship_with_its_approval_and_makes_room_
                   { mv $SHARED/armed $SHARED/reached; sleep 600; }";
     team.ok(&["settings", "verify_command", verify]);
     let mut runner = team.runner_in("one");
-    let parent = team.card("Parent", "touch RLY-1.txt; date +%N > attempt; finish");
+    let parent = team.card("Parent", "touch RLY-1.txt; echo more >> attempt; finish");
     let create = ["create", "Child", "--stage", "Next up", "--description", ADD_A_FILE];
     let child = team.ok(&[&create[..], &["--on", &parent, "--field", "ref"]].concat());
     team.rests(&child, "Code:Review in_review");
@@ -168,7 +168,9 @@ fn a_card_whose_parent_is_reverted_leaves_ship_with_its_approval_and_makes_room_
     let revert = team.ok(&["revert", &parent, "No", "--field", "ref"]);
     let _runner = team.runner_in("one");
     team.rests(&revert, "Done ready");
-    assert!(team.rests(&child, "Code:Done ready")["approved_sha"].is_string());
+    let waiting = team.json(&["card", &child]);
+    assert_eq!(waiting["stage"], "Code:Done");
+    assert!(waiting["approved_sha"].is_string());
     assert_has(&team.ok(&["card", &child]), "RLY-1, which this card builds on, has been reverted");
 
     team.ok(&["stage", "edit", "Code", "--wip-limit", "1"]);

@@ -261,3 +261,22 @@ fn a_persons_commit_on_the_branch_outlasts_a_restack() {
     team.rests("RLY-2", "Code:Review in_review");
     assert_eq!(team.changed_files("RLY-2"), "RLY-2.txt theirs");
 }
+
+#[test]
+fn an_agent_that_skips_the_move_is_asked_again_and_its_card_never_enters_ship() {
+    let team = Team::simple_with_a_remote();
+    let _runner = team.runner();
+    let parent = team.card("First", "echo more >> shared.txt; finish");
+    let skips = "if told conflicts; then relay outcome succeeded --no-changes; exit; fi
+                 echo child > shared.txt; finish";
+    let child = team.card_on(&parent, skips);
+    team.rests(&child, "Code:Review in_review");
+    team.ok(&["reject", &parent, "Again"]);
+    wait_for_text("has been asked 3 times", || team.ok(&["card", &child]));
+    let runs = || team.json(&["runs", &child]).as_array().unwrap().len();
+    assert_eq!(runs(), 4);
+
+    team.ok(&["approve", &child]);
+    wait_until("the approval has the agent try again", || runs() == 5);
+    assert_eq!(team.rests(&child, "Code:Review in_review")["approved_sha"], json!(null));
+}

@@ -36,7 +36,7 @@ fn the_key_of_a_new_card_is_remembered_for_good() {
 fn an_import_is_remembered_for_good() {
     let world = World::new(&super::one_flow());
     let is_new = || {
-        let cards = request(json!([{"title": "Once"}]));
+        let cards = request(json!({"cards": [{"title": "Once"}]}));
         world.board().import(&world.person, cards, false).unwrap()[0].is_new
     };
     assert!(is_new());

@@ -103,6 +103,13 @@ impl WriteTx<'_> {
         self.learn_of_a_clone_in(&mut original, clone)
     }
 
+    /// Takes a clone for the repository that is known only by its commits, of which it has one.
+    pub fn recognise_a_clone(&self, clone: &CloneIdentity) -> Result<Vec<RepoView>> {
+        self.take_for_the_original_repository(clone)?;
+        self.match_every_runner_again()?;
+        self.identify_clone(clone)
+    }
+
     /// Matches each runner's clones again, after a repository has come or gone.
     pub(super) fn match_every_runner_again(&self) -> Result<()> {
         let repos = self.repositories()?;
@@ -152,7 +159,11 @@ impl WriteTx<'_> {
     /// Learns what clones say of the repositories that they are of, which a clone does not stop being
     /// when its remote changes.
     fn learn_from_new_clones(&self, clones: &[RunnerClone], known: Option<&Runner>) -> Result<()> {
-        if let Some(first) = clones.first() {
+        let original = self.repository(Repository::ORIGINAL)?;
+        let has_worked_on_it = known.is_some_and(|runner| runner.repo(original.id).is_some());
+        if let Some(first) = clones.first()
+            && (has_worked_on_it || self.commits_that_identify(&original)?.is_empty())
+        {
             self.take_for_the_original_repository(&first.identity)?;
         }
         for (index, RunnerClone { identity: clone, .. }) in clones.iter().enumerate() {

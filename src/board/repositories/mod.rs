@@ -15,7 +15,7 @@ use super::error::{refuse, refuse_with};
 use super::{ReadTx, Result};
 use crate::model::api::views::RepoView;
 use crate::model::board::access::Caller;
-use crate::model::ids::{CardId, RepoId};
+use crate::model::ids::{CardId, CommitId, RepoId};
 use crate::model::refusal::RefusalCode;
 use crate::model::remedy::{Remedy, ShowTarget};
 use crate::model::repository::{RepoCommands, Repository};
@@ -63,6 +63,7 @@ impl ReadTx<'_> {
         let runners = self.connected_runners()?;
         let that_have_it = runners.iter().filter(|runner| runner.repo(repo.id).is_some());
         Ok(RepoView {
+            known_by_commits: self.commits_that_identify(&repo)?,
             awaits_a_clone: self.awaits_a_clone(&repo)?,
             id: repo.id,
             name: repo.name,
@@ -99,6 +100,14 @@ impl ReadTx<'_> {
     /// Whether it is the repository that the board was made with, and no clone has been seen yet.
     fn awaits_a_clone(&self, repo: &Repository) -> Result<bool> {
         Ok(repo.identity.is_unknown() && !self.db.has_had_a_runner()?)
+    }
+
+    /// The commits by which a repository is known until the board has seen a clone of it.
+    fn commits_that_identify(&self, repo: &Repository) -> Result<Vec<CommitId>> {
+        if !repo.identity.is_unknown() {
+            return Ok(Vec::new());
+        }
+        Ok(self.db.commits_on_the_base_of(repo.id)?)
     }
 
     /// Every repository, the removed ones too.

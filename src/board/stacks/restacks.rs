@@ -4,6 +4,7 @@
 //! called off at any moment. The card keeps its stage meanwhile, and can be reviewed.
 
 use crate::board::{ReadTx, Result, WriteTx};
+use crate::model::board::stage::Stage;
 use crate::model::card::timeline::{Author, EntryType, TimelineEntry};
 use crate::model::card::{Card, CardStatus};
 use crate::model::evidence::measurement::ReportedCounts;
@@ -52,8 +53,21 @@ impl ReadTx<'_> {
             return Ok(None);
         }
         let failures = self.failed_restacks(card, target.commit())?;
-        let is_the_agents_turn = failures.iter().any(|failed| failed.old_sha == *head);
-        Ok(if is_the_agents_turn { None } else { Some(target) })
+        let has_failed_as_it_is = failures.iter().any(|failed| failed.old_sha == *head);
+        if has_failed_as_it_is && self.stage_to_go_back_to(card, failures.len()).is_none() {
+            return Ok(None);
+        }
+        Ok(Some(target))
+    }
+
+    /// Where a card goes for its agent to make a move that has failed this often. It is `None` for one
+    /// that is on its way to its agent anyway, or is left to its reviewer.
+    fn stage_to_go_back_to(&self, card: &Card, failures: usize) -> Option<&Stage> {
+        let is_in_review = card.status == CardStatus::InReview;
+        if card.workspace.approved_sha.is_some() || (is_in_review && failures <= FAILURES_MAX) {
+            return self.columns.reject_target(card.stage_id);
+        }
+        None
     }
 
     /// The card's restacks to this place that have failed, since one last did anything else.
@@ -163,7 +177,9 @@ impl WriteTx<'_> {
         let has_moved = restack.new_sha.is_some();
         restack.ending = Some(if has_moved { RestackEnding::Red } else { RestackEnding::Failed });
         self.db.save_restack(&restack)?;
-        if self.failed_restacks(card, restack.onto_sha.as_ref())?.len() > FAILURES_MAX {
+        let failures = self.failed_restacks(card, restack.onto_sha.as_ref())?.len();
+        let stage = self.stage_to_go_back_to(card, failures);
+        if stage.is_none() && failures > FAILURES_MAX {
             let entry = format!(
                 "Its agent has been asked {FAILURES_MAX} times, and the card is still not on {}. It \
                  cannot land until it is.\n\n{note}",
@@ -174,11 +190,9 @@ impl WriteTx<'_> {
         }
         let request =
             TimelineEntry::new(EntryType::ChangesRequested, Author::relay(), note, self.now);
-        let is_past_its_agent =
-            card.status == CardStatus::InReview || card.workspace.approved_sha.is_some();
-        match self.columns.reject_target(card.stage_id) {
-            Some(stage) if is_past_its_agent => self.send_back(card, stage, request)?,
-            _ => self.add_to_the_requested_changes(card, request)?,
+        match stage {
+            Some(stage) => self.send_back(card, stage, request)?,
+            None => self.add_to_the_requested_changes(card, request)?,
         };
         Ok(())
     }

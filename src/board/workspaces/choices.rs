@@ -7,6 +7,7 @@ use crate::model::ids::{BranchName, CardId};
 use crate::model::refusal::{Refusal, RefusalCode};
 use crate::model::remedy::Remedy;
 use crate::model::run::job::JobState;
+use crate::model::workspace::BranchOrigin;
 
 impl ReadTx<'_> {
     /// Whether a card has a branch with work on it, so that its repository and base are settled.
@@ -45,13 +46,20 @@ impl WriteTx<'_> {
     }
 
     /// Gives a card a base of its own, or with `None` its repository's. Says whether that changed
-    /// anything.
+    /// anything. Naming the base that it has already confirms a branch that it is to adopt.
     pub(in crate::board) fn change_base(
         &self,
         card: &mut Card,
         name: Option<&str>,
     ) -> Result<bool> {
         let base = BranchName::of_a_base(name).map_err(Refusal::from)?;
+        if card.workspace.branch_origin == BranchOrigin::Named
+            && !self.work_has_begun(card.id)?
+            && self.is_its_base(card, base.as_ref())?
+        {
+            card.workspace.branch_origin = BranchOrigin::Confirmed;
+            self.db.save_workspace(&card.workspace)?;
+        }
         if card.workspace.chosen_base() == base.as_ref().map(BranchName::as_str) {
             return Ok(false);
         }

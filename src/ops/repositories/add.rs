@@ -20,8 +20,8 @@ use crate::ops::detect::{self, DetectedCommands};
 use crate::ops::up_options::SavedUpOptions;
 use crate::ops::{clones, default_branch};
 use crate::repo::{BaseBranch, Repo};
-use crate::runner::RunnerSetup;
 use crate::runner::publisher::Publisher;
+use crate::runner::{RunnerSetup, recognise_by_commits};
 use crate::store::Store;
 
 /// For about ten seconds, while `relay up` tries the clone's sandbox.
@@ -77,7 +77,8 @@ pub fn add(options: AddOptions) -> Result<AddedRepo> {
     let identity = setup.repo.identity(&setup.base)?;
     let board_clone = board_to_add_to::clone_that_keeps(&client)?;
 
-    let mut known = None;
+    let mut known =
+        recognise_by_commits(&client, &setup.repo, &identity)?.filter(|_| folder.is_empty());
     if board_clone.is_some() && options.changes_nothing() {
         let own = client.call(endpoints::IDENTIFY_CLONE.body(&identity))?;
         known = own.into_iter().find(|repo| repo.folder.as_deref().unwrap_or_default() == folder);
@@ -85,7 +86,10 @@ pub fn add(options: AddOptions) -> Result<AddedRepo> {
     let mut detected = DetectedCommands::default();
     let (repo, opening) = match known {
         Some(repo) => {
-            let opening = format!("{} is already on {board}.", repo.name);
+            let mut opening = format!("{} is already on {board}.", repo.name);
+            if !options.changes_nothing() {
+                opening += " `relay repo edit` changes it.";
+            }
             (repo, opening)
         }
         None => {

@@ -8,7 +8,7 @@ use super::base_trials::BaseTrials;
 use super::runner::ActiveRunner;
 use crate::model::ids::RepoId;
 use crate::model::protocol::{AssignedRepo, HeartbeatReply, SandboxStatus};
-use crate::runner::clones::ServedClone;
+use crate::runner::clones::{ServedClone, recognise_by_commits};
 
 /// What has been done about the board's earlier replies.
 #[derive(Default)]
@@ -46,7 +46,7 @@ impl ServedRepos {
         for clone in clones.iter().filter(|clone| named.contains(&clone.id)) {
             if repos.iter().any(|repo| repo.clone.as_ref() == Some(&clone.id)) {
                 self.without_work.remove(&clone.id);
-            } else if self.without_work.insert(clone.id.clone()) {
+            } else if self.without_work.insert(clone.id.clone()) && !is_recognised(runner, clone) {
                 warn_that_it_gets_no_work(clone, &clones);
             }
         }
@@ -62,6 +62,18 @@ impl ServedRepos {
         if runner.options.tries_the_base && !is_broken {
             let earlier = self.trials.remove(&repo.id);
             self.trials.insert(repo.id, BaseTrials::start(runner, clone, repo.clone(), earlier));
+        }
+    }
+}
+
+/// Whether the board has now taken the clone for a repository that it knew only by some commits.
+fn is_recognised(runner: &ActiveRunner, clone: &ServedClone) -> bool {
+    let client = &runner.link().client;
+    match recognise_by_commits(client, &clone.setup.repo, clone.identity()) {
+        Ok(repo) => repo.is_some(),
+        Err(error) => {
+            log::warn!("Could not ask the board about a clone: {error:#}");
+            false
         }
     }
 }

@@ -286,7 +286,8 @@ impl Publisher {
                      and `relay repo edit NAME --base BRANCH` for its repository"
                 )
             }
-            None => "mend \"base\" in .relay/runner.json".to_owned(),
+            None => "if the runner is set to the wrong branch, mend \"base\" in .relay/runner.json"
+                .to_owned(),
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use anyhow::{Result, bail};
 use regex::Regex;
 
-use super::{JobContext, Trees};
+use super::JobContext;
 use crate::model::ids::{BranchName, CommitId};
 use crate::model::text;
 use crate::runner::publisher::Publisher;
@@ -20,48 +20,45 @@ static NAME_OF_A_BASE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&pattern).expect("a valid pattern")
 });
 
-impl Trees {
-    /// Tells the card how many commits the branch has that its base lacks.
-    ///
-    /// If they are those of what looks like another base, it stops the card for a person, once.
-    pub(super) fn check_an_adoption(
-        &self,
-        branch: &BranchName,
-        tip: &CommitId,
-        context: &JobContext,
-    ) -> Result<()> {
-        let card_ref = &context.job.assignment.card_ref;
-        let publisher = context.tools.publisher;
-        let base = &publisher.base;
-        publisher.fetch_base()?;
-        let start = publisher.start_of(tip)?;
-        let count = publisher.repo.count_between(&start, tip)?;
-        if count == 0 {
-            return Ok(());
-        }
-        let commits = text::count(count, "commit");
-        if !self.notes.of(card_ref.as_str())?.was_stopped_for_its_branch
-            && let Some((other, shared)) = other_base_in(branch, tip, &start, publisher)?
-        {
-            self.notes.edit(card_ref.as_str(), |notes| notes.was_stopped_for_its_branch = true)?;
-            let mut remedy = format!("`relay base {card_ref} {other}`");
-            if other == *branch {
-                remedy = format!("`relay branch {card_ref} \"\"` and {remedy}");
-            }
-            bail!(
-                "The branch {branch} has {commits} that {base} lacks, of which {other} has {shared}. \
-                 They are not this card's, and would land on {base} with it. To land on {other} \
-                 instead, as `relay create --base {other}` does, run {remedy}, and retry. Or just \
-                 retry, to take them all to {base}."
-            );
-        }
-        let news = format!(
-            "The card adopts {branch}, with {commits} that {base} lacks. They land on {base} with it. \
-             A card for another branch needs `--base`."
-        );
-        context.link.announce(card_ref.as_str(), &news);
-        Ok(())
+/// Tells the card how many commits the branch has that its base lacks.
+///
+/// If they are those of what looks like another base, it stops the card until a person names a base.
+pub(super) fn check_an_adoption(
+    branch: &BranchName,
+    tip: &CommitId,
+    context: &JobContext,
+) -> Result<()> {
+    let card_ref = &context.job.assignment.card_ref;
+    let publisher = context.tools.publisher;
+    let base = &publisher.base;
+    publisher.fetch_base()?;
+    let start = publisher.start_of(tip)?;
+    let count = publisher.repo.count_between(&start, tip)?;
+    if count == 0 {
+        return Ok(());
     }
+    let commits = text::count(count, "commit");
+    if let Some((other, shared)) = other_base_in(branch, tip, &start, publisher)? {
+        let mut share = format!(", of which {other} has {shared}");
+        let mut remedy = format!("`relay base {card_ref} {other}`");
+        if other == *branch {
+            share.clear();
+            remedy = format!("`relay branch {card_ref} \"\"` and {remedy}");
+        }
+        bail!(
+            "The branch {branch} has {commits} that {base} lacks{share}. They are not this card's, \
+                 and would land on {base} with it. To land on {other} instead, as `relay create --base \
+                 {other}` does, run {remedy}. To take them all to {base}, run `relay base {card_ref} \
+                 {}`. Then retry.",
+            base.branch
+        );
+    }
+    let news = format!(
+        "The card adopts {branch}, with {commits} that {base} lacks. They land on {base} with it. \
+             A card for another branch needs `--base`."
+    );
+    context.link.announce(card_ref.as_str(), &news);
+    Ok(())
 }
 
 /// The branch that looks like a base and has the most of the commits after `start`, with how many.

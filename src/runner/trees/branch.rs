@@ -15,7 +15,6 @@ use crate::runner::publisher::Publisher;
 /// Chooses the card's branch, and tells the board of a new one. Returns it with the commit that it
 /// is at, or is to be made at.
 pub fn choose(
-    trees: &Trees,
     layout: &TreeLayout,
     node: &NodeAssignment,
     context: &JobContext,
@@ -43,7 +42,7 @@ pub fn choose(
         _ => wanted.clone(),
     };
     obtain_commits(context)?;
-    let commit = starting_commit(trees, node, &branch, context)?;
+    let commit = starting_commit(node, &branch, context)?;
     if current.as_ref() != Some(&branch)
         && let Some(place) = repo.checkout_of(&branch)?
         && place != layout.tree
@@ -70,7 +69,6 @@ pub fn choose(
 /// The first of these that exists: the branch in the clone, the card's commit, the branch on the
 /// remote, and where a new branch starts.
 fn starting_commit(
-    trees: &Trees,
     node: &NodeAssignment,
     branch: &BranchName,
     context: &JobContext,
@@ -82,7 +80,7 @@ fn starting_commit(
     }
     if let Some(commit) = existing {
         if node.adopts_the_branch {
-            trees.check_an_adoption(branch, &commit, context)?;
+            super::adoption::check_an_adoption(branch, &commit, context)?;
         }
         return Ok(commit);
     }

@@ -25,8 +25,6 @@ pub struct CardNotes {
     pub sessions: BTreeMap<String, String>,
     /// A digest of all that the card's last green run of the test command depended on.
     pub pass: Option<String>,
-    /// A person has been told that the branch which it adopts holds another base's commits.
-    pub was_stopped_for_its_branch: bool,
     /// Ignored files in its work tree that its tests make too.
     pub made_by_tests: BTreeSet<String>,
     /// Ignored files there that its tests have failed for want of.

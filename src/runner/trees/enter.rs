@@ -132,7 +132,7 @@ impl Trees {
         context: &mut JobContext,
     ) -> Result<BranchName> {
         let job = &context.job.assignment;
-        let (branch, commit) = branch::choose(self, &tree.layout, node, context)?;
+        let (branch, commit) = branch::choose(&tree.layout, node, context)?;
         match self.open_or_fill(tree, Some(&branch), &commit, context) {
             // Only an agent can mend such a commit.
             Err(error) if error.is::<RefusedObjects>() && node.node_type == NodeType::Agent => {

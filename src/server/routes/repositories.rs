@@ -12,6 +12,9 @@ pub fn add_to(routes: &mut Routes) {
     routes.add(endpoints::REMOVE_REPO, |call, name, _, _| {
         call.write(move |tx| tx.remove_repo(&name))
     });
+    routes.add(endpoints::RECOGNISE_CLONE, |call, _, _, clone| {
+        call.write(move |tx| tx.recognise_a_clone(&clone))
+    });
     routes.add(endpoints::IDENTIFY_CLONE, |call, _, _, clone| {
         call.read(|tx| tx.identify_clone(&clone))
     });

@@ -1,6 +1,6 @@
 //! Repositories.
 
-use crate::model::ids::{CardId, RepoId};
+use crate::model::ids::{CardId, CommitId, RepoId, UncheckedCommitId};
 use crate::model::repository::Repository;
 use crate::store::db::sql;
 use crate::store::rows::record;
@@ -14,6 +14,13 @@ impl ReadDb<'_> {
     /// Every repository, oldest first. The commands in the first one's row do not count.
     pub fn repos(self) -> Result<Vec<Repository>> {
         self.all(sql!(repos / all), [])
+    }
+
+    /// Some commits that a repository's cards have begun from, or landed as.
+    pub fn commits_on_the_base_of(self, repo: RepoId) -> Result<Vec<CommitId>> {
+        let commits: Vec<UncheckedCommitId> =
+            self.values(sql!(repos / commits_on_the_base), [repo])?;
+        Ok(commits.iter().filter_map(UncheckedCommitId::checked).collect())
     }
 
     /// A repository's cards that are neither finished nor archived.

@@ -7,7 +7,7 @@ use crate::model::api::description::query::NoQuery;
 use crate::model::api::description::reply::{Created, Data};
 use crate::model::api::requests::{NewRepo, RepoPatch};
 use crate::model::api::views::RepoView;
-use crate::model::board::access::Access::{Admin, Read};
+use crate::model::board::access::Access::{Admin, Read, Runner};
 use crate::model::repository::CloneIdentity;
 
 pub const LIST_REPOS: Endpoint<NoPath, NoQuery, NoBody, Data<Vec<RepoView>>> =
@@ -24,3 +24,10 @@ pub const REMOVE_REPO: Endpoint<String, NoQuery, NoBody, Data<()>> =
 
 pub const IDENTIFY_CLONE: Endpoint<NoPath, NoQuery, Json<CloneIdentity>, Data<Vec<RepoView>>> =
     Endpoint::post("/api/clones/identify", Read, "List the repositories that a clone is of");
+
+pub const RECOGNISE_CLONE: Endpoint<NoPath, NoQuery, Json<CloneIdentity>, Data<Vec<RepoView>>> =
+    Endpoint::post(
+        "/api/clones/recognise",
+        Runner,
+        "Say that a clone has one of a repository's `known_by_commits`",
+    );

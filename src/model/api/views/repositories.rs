@@ -1,6 +1,6 @@
 //! The board's repositories.
 
-use crate::model::ids::RepoId;
+use crate::model::ids::{CommitId, RepoId};
 use crate::model::repository::RepoCommands;
 use crate::model::view_structs::views;
 
@@ -24,6 +24,9 @@ views! {
         pub is_first: bool,
         /// The board is new, and takes the first clone that it is shown for this repository.
         pub awaits_a_clone: bool,
+        /// If it has had work, and the board has yet to be shown a clone of it: some of its commits. Only a
+        /// clone that has one is taken for it.
+        pub known_by_commits: Vec<CommitId>,
         /// The names of the connected runners that have it.
         pub runners: Vec<String>,
     }
