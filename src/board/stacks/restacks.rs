@@ -79,6 +79,18 @@ impl ReadTx<'_> {
         Ok(restacks.filter(|restack| restack.ending.is_some()).take_while(has_failed).collect())
     }
 
+    /// Whether a commit is the card's approved one, or adds nothing to that. A card that has been in
+    /// Ship has whatever commit that flow's nodes left.
+    fn is_the_approved_change(&self, card: &Card, commit: &CommitId) -> Result<bool> {
+        let workspace = &card.workspace;
+        let Some(approved) = &workspace.approved_sha else { return Ok(false) };
+        let checkpoint = self.db.checkpoint(card.id, commit)?;
+        let Some(same) = checkpoint.and_then(|checkpoint| checkpoint.same_change_as) else {
+            return Ok(commit == approved);
+        };
+        Ok(commit == approved || same == *approved || workspace.reviewed_sha == Some(same))
+    }
+
     /// What a restack puts a card on, in words.
     pub(in crate::board) fn describe_target(&self, card: &Card, restack: &Restack) -> String {
         let workspace = &card.workspace;
@@ -120,6 +132,7 @@ impl WriteTx<'_> {
         restack: &mut Restack,
         commit: CommitId,
     ) -> Result<()> {
+        let was_approved = self.is_the_approved_change(card, &restack.old_sha)?;
         if let Some(mut checkpoint) = self.db.checkpoint(card.id, &commit)?
             && commit != restack.old_sha
         {
@@ -127,7 +140,7 @@ impl WriteTx<'_> {
             self.db.save_checkpoint(&checkpoint)?;
         }
         let workspace = &mut card.workspace;
-        if workspace.approved_sha.is_some() {
+        if was_approved {
             workspace.approved_sha = Some(commit.clone());
         }
         workspace.parent_sha.clone_from(&restack.onto_sha);
@@ -160,7 +173,7 @@ impl WriteTx<'_> {
                 self.note_green_tests(runner, card, counts)?;
             }
         }
-        if card.workspace.approved_sha.is_some() {
+        if card.workspace.approved_sha == restack.new_sha {
             entry += " It keeps its approval.";
         }
         self.record_as(Author::relay(), card.id, EntryType::Restacked, entry)?;
