@@ -186,6 +186,9 @@ impl Simulation {
         self.has_faults = false;
         self.every_runner_takes_a_turn();
         self.daemon_ticks();
+        if self.rng.bool() {
+            self.reject_a_card_that_is_being_restacked();
+        }
         self.check();
         self.has_faults = true;
     }

@@ -120,6 +120,17 @@ impl Simulation {
         }
     }
 
+    /// Rejects a card whose restack is queued or under way, if there is one.
+    pub(super) fn reject_a_card_that_is_being_restacked(&mut self) {
+        let queue = json!(self.world.read(|tx| tx.queue()));
+        let Some(job) = queue.as_array().unwrap().iter().find(|job| job["node"] == "restack")
+        else {
+            return;
+        };
+        let card = job["ref"].as_str().unwrap();
+        self.on(card, "reject", |tx, card| tx.reject(card, request(json!({"note": "No"}))));
+    }
+
     /// Reverts one of the cards that have landed, if any has.
     pub(super) fn revert_a_card(&mut self) {
         let landed = self.checker.landed_cards();
