@@ -561,6 +561,12 @@ ALTER TABLE notifications ADD COLUMN repo TEXT;
 ALTER TABLE notifications ADD COLUMN base TEXT;
 ALTER TABLE notifications ADD COLUMN repo_label TEXT;
 
+-- Choosing agents.
+
+ALTER TABLE cards ADD COLUMN agent TEXT;
+-- JSON: the refusals by models' services that ended the attempts just before this job's.
+ALTER TABLE jobs ADD COLUMN refusals TEXT NOT NULL DEFAULT '[]';
+
 -- What a filter can choose from.
 
 CREATE INDEX cards_by_tag ON cards (tag COLLATE NOCASE) WHERE tag IS NOT NULL AND archived = 0;

@@ -50,3 +50,8 @@ SELECT EXISTS (
 SELECT fan_out_branch_id, node_key, node_type, visit, task_id, outcome, git_sha, agent, cost, tokens,
        queued_at, started_at, finished_at
 FROM attempts WHERE run_id = ?1 ORDER BY id;
+
+-- name: agents_and_nodes
+SELECT attempts.agent, node_key FROM runs CROSS JOIN attempts ON run_id = runs.id
+WHERE runs.card_id = ?1 AND attempts.agent IS NOT NULL
+GROUP BY attempts.agent, node_key ORDER BY min(attempts.id);

@@ -10,7 +10,7 @@ UPDATE cards SET workspace_id = ?2 WHERE id = ?1;
 
 -- name: save
 UPDATE cards
-SET title = :title, tag = :tag, stage_id = :stage_id, position = :position, status = :status,
+SET title = :title, tag = :tag, agent = :agent, stage_id = :stage_id, position = :position, status = :status,
     status_since = :status_since, active_owner = :active_owner, archived = :archived,
     is_finished = :is_finished, next_work_stage_id = :next_work_stage_id, rejection = :rejection,
     is_untrusted = :is_untrusted, budget_since = :budget_since, is_over_budget = :is_over_budget

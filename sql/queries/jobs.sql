@@ -10,10 +10,10 @@ SELECT * FROM jobs INDEXED BY leased_jobs WHERE lease_until IS NOT NULL AND toke
 -- name: insert
 INSERT INTO jobs (
     id, kind, card_id, workspace_id, state, not_before, claim_by,
-    attempt_id, run_id, fan_out_branch_id, isolation, node_type, llm
+    attempt_id, run_id, fan_out_branch_id, isolation, node_type, llm, refusals
 ) VALUES (
     :id, :kind, :card_id, :workspace_id, :state, :not_before, :claim_by,
-    :attempt_id, :run_id, :fan_out_branch_id, :isolation, :node_type, :llm
+    :attempt_id, :run_id, :fan_out_branch_id, :isolation, :node_type, :llm, :refusals
 );
 
 -- name: save
@@ -33,6 +33,8 @@ SELECT * FROM jobs WHERE run_id IS NULL AND state IN ('queued', 'claimed');
 -- Urgent reverts come first, then cards nearer to Done, and then the oldest run.
 SELECT jobs.*, workspace_locations.*,
        cards.stage_id,
+       cards.agent AS card_agent,
+       (SELECT harness FROM attempts WHERE id = attempt_id AND jobs.state = 'claimed') AS started_harness,
        EXISTS (SELECT 1 FROM reverts WHERE card_id = cards.id AND is_urgent) AS is_urgent,
        runs.pinned IS TRUE AS run_is_pinned,
        runs.runner_gone_at IS NOT NULL AS has_lost_its_runner,

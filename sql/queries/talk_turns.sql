@@ -13,7 +13,9 @@ WHERE talk_turns.card_id = ?1 AND runner_id IS NOT NULL ORDER BY talk_turns.rowi
 
 -- name: last_with_a_session
 SELECT talk_turns.* FROM talk_turns CROSS JOIN jobs ON jobs.id = job_id
-WHERE talk_turns.card_id = ?1 AND runner_id = ?2 AND harness = ?3 AND session_id IS NOT NULL
+WHERE talk_turns.card_id = ?1 AND runner_id = ?2 AND harness = ?3
+  -- An older session would lack what has been said in the newer one.
+  AND talk_turns.rowid = (SELECT max(rowid) FROM talk_turns WHERE card_id = ?1 AND session_id IS NOT NULL)
 ORDER BY talk_turns.rowid DESC LIMIT 1;
 
 -- name: insert

@@ -12,6 +12,7 @@ use crate::model::ids::JobId;
 use crate::model::input::limits;
 use crate::model::refusal::RefusalCode;
 use crate::model::remedy::{Message, Remedy, ShowTarget};
+use crate::model::run::job::LiveJob;
 use crate::model::run::job::{Job, Work};
 
 const TRANSCRIPT_BYTES: usize = limits::LOG_PAGE_BYTES;
@@ -83,13 +84,13 @@ impl ReadTx<'_> {
             let Diagnosis { detail, fix, .. } = explain::held(hold, &allowance).into();
             return refuse(RefusalCode::RunnerUnavailable, fix.unwrap_or_default().after(detail));
         }
-        let (_, harness) = self.agent_for_talk()?;
-        self.refuse_if_no_runner_would_take(card, &harness)
+        let queued = self.prospective_job(&card.workspace, Work::Talk)?;
+        let (_, harness) = self.agent_for_talk(queued.agent.name.as_deref())?;
+        self.refuse_if_no_runner_would_take(&queued, &harness)
     }
 
     /// Asks of a talk turn what a claim would ask.
-    fn refuse_if_no_runner_would_take(&self, card: &Card, harness: &Harness) -> Result<()> {
-        let queued = &self.prospective_job(&card.workspace, Work::Talk)?;
+    fn refuse_if_no_runner_would_take(&self, queued: &LiveJob, harness: &Harness) -> Result<()> {
         let connected = self.connected_runners()?;
         let allowance = self.allowance()?;
         let has_a_runner =
@@ -111,23 +112,23 @@ impl ReadTx<'_> {
                 return refuse_with(RefusalCode::RunnerUnavailable, problem, Remedy::RunUnconfined);
             }
         }
-        let name = self.ref_of(card.id);
+        let name = self.ref_of(queued.job.card_id);
         let cause = Message::from(format!("No runner can run {} for {name} now.", harness.key));
         let advice = cause.with(Remedy::StartRunner { runner: None });
         refuse_with(RefusalCode::RunnerUnavailable, advice, Remedy::See(ShowTarget::Runners))
     }
 
-    /// The board's default agent and its harness, if that can hold a conversation.
-    pub(super) fn agent_for_talk(&self) -> Result<(Agent, Harness)> {
+    /// The named agent, or else the board's default, with its harness if that can hold a conversation.
+    pub(super) fn agent_for_talk(&self, name: Option<&str>) -> Result<(Agent, Harness)> {
         let agents = self.agents()?;
         let agent = self
-            .choose_agent(&agents, None)
+            .choose_agent(&agents, name)
             .map_err(|unknown| RefusalCode::Invalid.because(unknown))?;
         let harness = self.harnesses()?.into_iter().find(|harness| harness.key == agent.harness);
         let harness = harness.expect("an agent's harness cannot be removed");
-        if harness.resume_command.is_none() && harness.talk_command.is_none() {
+        if !harness.can_talk() {
             let message = format!(
-                "Talk needs an agent that can resume, and {} cannot. Choose another default_agent.",
+                "Talk needs an agent that can resume, and {} cannot. Give the card another.",
                 agent.name
             );
             return refuse(RefusalCode::Invalid, message);

@@ -13,6 +13,7 @@ use crate::model::ids::CardId;
 use crate::model::refusal::RefusalCode;
 use crate::model::remedy::ReviewTarget;
 use crate::model::run::Run;
+use crate::model::run::agent_choice::AgentChoice;
 use crate::model::run::job::JobState;
 
 impl ReadTx<'_> {
@@ -149,9 +150,10 @@ impl ReadTx<'_> {
         if let Some(head) = self.flow_in(card.stage_id)? {
             let flow = self.db.shared_flow_version(&head.key, head.version)?;
             stop.lacks_tasks = self.lacks_tasks(card, &flow)?;
+            let repo = self.repository(card.workspace.repo_id)?;
+            let choice = AgentChoice::named(card.agent.clone());
             if let Some(node) = run.and_then(|run| flow.node(&run.current_node))
-                && let Err(lack) =
-                    self.resolve_node(node, &self.repository(card.workspace.repo_id)?)?
+                && let Err(lack) = self.resolve_node(node, &repo, &choice)?
             {
                 stop.missing_set_up = lack.remedies().to_vec();
             }

@@ -29,6 +29,8 @@ pub enum ClaimObstacle {
     Short(RunnerId),
     HarnessMissing,
     SignedOut,
+    /// Its service has just refused this job, and has not said for how long.
+    Refused(Time),
     RateLimited(Time),
     AtItsCap(u32),
     NoSlot,
@@ -112,18 +114,24 @@ pub fn pin(
 }
 
 /// Whether a job should leave the runner that has its card's tree, because that one cannot run it
-/// and another can. A usage limit ends by itself, and is not worth losing the agent's session for.
+/// and another can: now, or else after a usage limit's reset.
 pub fn needs_another_runner(
     queued: &LiveJob,
     connected: &[Runner],
     allowance: &BoardLimits,
 ) -> bool {
-    let can_run_it = |runner: &Runner| {
-        matches!(lack(queued, runner, allowance), None | Some(ClaimObstacle::RateLimited(_)))
+    let Some(holder) = connected.iter().find(|runner| Some(runner.id) == queued.location.holder)
+    else {
+        return false;
     };
-    let holder = connected.iter().find(|runner| Some(runner.id) == queued.location.holder);
-    holder.is_some_and(|holder| !can_run_it(holder))
-        && connected.iter().any(|runner| runner.capacity.exclusive > 0 && can_run_it(runner))
+    let Some(obstacle) = lack(queued, holder, allowance) else { return false };
+    let ends_by_itself = matches!(obstacle, ClaimObstacle::RateLimited(_));
+    let is_better = |runner: &Runner| match lack(queued, runner, allowance) {
+        None => true,
+        Some(ClaimObstacle::RateLimited(_)) => !ends_by_itself,
+        Some(_) => false,
+    };
+    connected.iter().any(|runner| runner.capacity.exclusive > 0 && is_better(runner))
 }
 
 /// What keeps a queued job from this runner, however many slots it has free.
@@ -161,6 +169,11 @@ fn lack(queued: &LiveJob, runner: &Runner, allowance: &BoardLimits) -> Option<Cl
         Some(ClaimObstacle::CommandsCannotRun)
     } else if builds_the_project && allowance.shortage(runner).is_some() {
         Some(ClaimObstacle::Short(runner.id))
+    } else if let Some(refusal) = queued.refusal_on(runner.id, allowance.now) {
+        Some(match refusal.resets_at {
+            Some(reset) => ClaimObstacle::RateLimited(reset),
+            None => ClaimObstacle::Refused(refusal.ends_at()),
+        })
     } else {
         harness_obstacle(queued.harness.as_deref()?, runner, allowance.now)
     }

@@ -3,6 +3,7 @@
 pub mod admit;
 pub mod allowance;
 pub mod audit;
+pub mod choose;
 pub mod ci_parity;
 pub mod dependencies;
 pub mod evidence;

@@ -3,6 +3,7 @@
 //! A form names its request in `data-api`, and `scripts/forms.js` sends it. After each change,
 //! `scripts/live.js` fetches the page again and merges it in, so there is no second renderer.
 
+mod agent_menu;
 mod assets;
 mod components;
 mod evidence;

@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 
+use super::agent_menu::agent_menu;
 use super::components::options;
 use super::repo_fields::{base_and_parent_fields, repo_menu};
 use crate::board::{ReadTx, Result};
@@ -18,6 +19,7 @@ pub fn dialog(tx: &ReadTx) -> Result<Markup> {
                     placeholder="Anything the agent should know, in Markdown" {}
                 input name="depends_on" data-as="list" aria-label="Blockers"
                     placeholder="Refs of cards that must be done first";
+                (agent_menu(tx, None)?)
                 details {
                     summary.quiet { "Base and parent" }
                     .stack { .fields { (base_and_parent_fields(None, None)) } }

@@ -5,6 +5,7 @@
 
 mod admin;
 mod cards;
+mod choosing;
 mod confirmations;
 mod coverage;
 mod first_steps;

@@ -64,27 +64,33 @@ fn start(
         .with_a_remote();
     install(&sandbox, cli.split('-').next().unwrap());
 
-    let stub = |arguments: &[&str]| {
-        let mut command = std::process::Command::new("python3");
-        command.arg(format!("{FIXTURES}/model-stub")).args(arguments);
-        command
-    };
     let script = sandbox.write("rules.json", rules.to_string());
     let log = sandbox.write("model.jsonl", "");
     let mut server = sandbox.spawn_command(stub(&["--script", &script, "--log", &log]));
-    let configure = stub(&["env", cli, "--url", &server.url(), "--home", &sandbox.env["HOME"]]);
-    let exports = CommandOutput::of(configure, "").succeeded("env");
-    for word in shlex::split(&exports).unwrap() {
-        if let Some((name, value)) = word.split_once('=') {
-            sandbox.set(name, value);
-        }
-    }
+    point_at_the_stub(&mut sandbox, cli, &server.url());
     prepare(&mut sandbox);
     let mut up = sandbox.spawn_command(
         machine.relay(&sandbox, &["up", "--listen", &loopback(), "--verify", "sh test.sh"]),
     );
     up.wait_for("is working for");
     RealCliBoard { up, _stub: server, sandbox }
+}
+
+fn stub(arguments: &[&str]) -> std::process::Command {
+    let mut command = std::process::Command::new("python3");
+    command.arg(format!("{FIXTURES}/model-stub")).args(arguments);
+    command
+}
+
+/// Gives a CLI the settings and variables with which it uses the stub at this address.
+fn point_at_the_stub(sandbox: &mut TestSandbox, cli: &str, url: &str) {
+    let configure = stub(&["env", cli, "--url", url, "--home", &sandbox.env["HOME"]]);
+    let exports = CommandOutput::of(configure, "").succeeded("env");
+    for word in shlex::split(&exports).unwrap() {
+        if let Some((name, value)) = word.split_once('=') {
+            sandbox.set(name, value);
+        }
+    }
 }
 
 fn commit(file_is: &str, summary: &str) -> Value {
@@ -240,6 +246,54 @@ fn a_real_usage_limit_pauses_the_cli_until_its_reset() {
         });
         assert_has(&sandbox.ok(&["runners"]), "paused until");
     }
+}
+
+#[test]
+fn codex_finishes_what_claude_code_began_before_its_limit() {
+    let begin = "echo hello > greeting.txt && git add -A && git commit -qm Greet \
+                 && echo bye > farewell.txt && relay needs-input 1 'May I go on?'";
+    let finish = "git add -A && git commit -qm Finish && relay outcome succeeded --detail Done";
+    // The stub refuses only the first request of a turn, so a question ends Claude Code's first.
+    let rules = json!([
+        {"match": "Claude began this step", "shell": [finish]},
+        {"match": "Carry on", "refuse": "rate_limit", "reset_in": 3600},
+        {"match": "Add a greeting", "shell": [begin]},
+    ]);
+    let mut studio = RealCliBoard::prepared("claude-subscription", rules, |sandbox| {
+        let url = sandbox.env["ANTHROPIC_BASE_URL"].clone();
+        install(sandbox, "codex");
+        point_at_the_stub(sandbox, "codex", &url);
+    });
+    let sandbox = &studio.sandbox;
+    let card = sandbox.card("Add a greeting", "");
+    sandbox.rests(&card, "Code needs_input");
+    sandbox.ok(&["answer", &card, "Carry on"]);
+    wait_until("it waits for the reset", || {
+        sandbox.history(&card) == "implement:needs_input implement:blocked implement:none"
+    });
+    assert_has(&sandbox.ok(&["why", &card]), "Codex is idle");
+
+    sandbox.ok(&["settings", "fallback_agents", "Codex"]);
+    sandbox.rests(&card, "Code:Review in_review");
+    assert_eq!(
+        sandbox.history(&card),
+        "implement:needs_input implement:blocked implement:succeeded tests:succeeded"
+    );
+    let diff = sandbox.ok(&["diff", &card]);
+    assert_has(&diff, "+hello");
+    assert_has(&diff, "+bye");
+    assert_has(&sandbox.ok(&["card", &card]), "Claude (implement), Codex (implement)");
+
+    // A new card has met no refusal, so only the restarted runner can know of the limit.
+    studio.up.stop();
+    let mut up =
+        sandbox.spawn_command(Machine::CURRENT.relay(sandbox, &["up", "--listen", &loopback()]));
+    up.wait_for("is working for");
+    let next = sandbox.card("Add a farewell", "");
+    wait_until("an agent has begun it", || {
+        sandbox.attempts(&next).first().is_some_and(|attempt| !attempt["agent"].is_null())
+    });
+    assert_eq!(sandbox.attempts(&next)[0]["agent"], "Codex");
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod alarms;
 mod audit;
 mod cards;
 mod checked;
+mod choosing;
 mod consequences;
 mod decisions;
 mod fan_out;

@@ -72,7 +72,7 @@ cases! {
         settings {default_agent: 'Claude'}
         runner 2 codex
         @b runner 1 claude-code
-        a succeeded +commit => because=It cannot leave a, which does not have claude-code.
+        a succeeded +commit => because~It cannot leave a, which does not have claude-code.
         @b claim => claimed=none"
 }
 

@@ -119,6 +119,11 @@ fn reasons_of_the_board_and_runners() -> Vec<Reason> {
         Reason::HarnessMissing { harness: name(), tied_to: None },
         Reason::HarnessSignedOut { harness: name() },
         Reason::HarnessAtItsUsageLimit { harness: name(), resets_at: time() },
+        Reason::AnotherAgentIsIdle {
+            wait: Box::new(Reason::HarnessSignedOut { harness: name() }),
+            card: card(),
+            agent: name(),
+        },
         Reason::NoFreeSlot { isolation, tie, has_a_job: true },
         Reason::NoFreeSlot { isolation, tie: None, has_a_job: false },
         Reason::RunnerOutdated { disconnected: None },

@@ -69,6 +69,12 @@ fn cases_on_a_card() -> Vec<Case> {
             json!(false),
         ),
         case(
+            Remedy::UseAgent { card: card(), agent: "Codex".to_owned() },
+            "new",
+            "/cards/1#/data/agent",
+            json!("Codex"),
+        ),
+        case(
             Remedy::Acknowledge { card: card(), alarms },
             "runner 1\n new\n alarm a",
             "/cards/1#/data/has_an_alarm",
@@ -276,7 +282,7 @@ fn check_commands_and_buttons(cases: Vec<Case>, buttons_expected: usize) {
 
 #[test]
 fn the_command_and_the_button_for_a_card_do_what_the_remedy_means() {
-    check_commands_and_buttons(cases_on_a_card(), 9);
+    check_commands_and_buttons(cases_on_a_card(), 10);
 }
 
 #[test]

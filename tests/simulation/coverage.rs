@@ -36,10 +36,12 @@ pub enum Case {
     RevertBecameACard,
     LandedOnAChosenBase,
     LandedInAFolder,
+    RanOnItsOwnAgent,
+    FellBack,
 }
 
 impl Case {
-    pub const ALL: [Case; 33] = [
+    pub const ALL: [Case; 35] = [
         Case::TurnAnswered,
         Case::TurnStoppedInTheQueue,
         Case::TurnStoppedAtWork,
@@ -73,11 +75,22 @@ impl Case {
         Case::RevertBecameACard,
         Case::LandedOnAChosenBase,
         Case::LandedInAFolder,
+        Case::RanOnItsOwnAgent,
+        Case::FellBack,
     ];
 }
 
 /// The cases that leave a trace, each with a query that finds it. Others are noted as they happen.
 pub const CASES_IN_THE_DATABASE: &[(Case, &str)] = &[
+    (
+        Case::RanOnItsOwnAgent,
+        "SELECT 1 FROM cards JOIN runs ON card_id = cards.id JOIN attempts ON run_id = runs.id
+         WHERE cards.agent = 'Codex' AND attempts.agent = 'Codex'",
+    ),
+    (
+        Case::FellBack,
+        "SELECT 1 FROM timeline WHERE kind = 'agent_changed' AND text GLOB '*, since *'",
+    ),
     (Case::TurnAnswered, "SELECT 1 FROM talk_turns WHERE ending = 'done'"),
     (
         Case::TurnStoppedInTheQueue,

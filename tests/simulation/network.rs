@@ -173,6 +173,15 @@ impl Simulation {
             Some(is_the_landing) => is_the_landing && outcome == "succeeded",
             None => node.node_type == NodeType::Shell && (10..14).contains(&roll),
         };
+        let refusal = match roll {
+            6 => Some("usage"),
+            7 => self.rng.choice(["auth", "overload", "usage"]),
+            _ => None,
+        };
+        let harness = node.agent.harness.as_ref().map(|harness| &harness.key);
+        if let Some(session) = &node.agent.resume_session {
+            assert_eq!(Some(session), harness, "a session is resumed by the CLI that made it");
+        }
         request(json!({
             "lease_token": job.lease_token,
             "outcome": outcome,
@@ -180,6 +189,8 @@ impl Simulation {
             "git_sha": if roll == 9 { json!(job.git_sha) } else { new_commit.clone() },
             "landed_sha": lands.then_some(new_commit),
             "resume_at": (roll == 6).then(|| self.world.board().now() + Duration::from_secs(40)),
+            "refusal": refusal,
+            "session_id": harness,
         }))
     }
 

@@ -31,7 +31,7 @@ impl Simulation {
         let other = self.rng.usize(1..=cards).to_string();
         let node = format!("n{}", self.rng.u8(0..4));
         let coin = self.rng.bool();
-        match self.rng.u8(0..32) {
+        match self.rng.u8(0..34) {
             0..12 => {
                 self.help(&card);
             }
@@ -78,6 +78,10 @@ impl Simulation {
                 });
             }
             29 | 30 => self.on(&card, "steer", |tx, card| tx.steer(card, "Turn left".to_owned())),
+            31 | 32 => {
+                let agent = self.rng.choice([None, Some("Claude"), Some("Codex")]).flatten();
+                self.patch(&card, json!({"agent": agent}))
+            }
             _ => {
                 let flow = Flow::read(&boards::random_flow(&mut self.rng, "Work 0")).unwrap();
                 self.act("push a flow", move |tx| tx.push_flow("Work-0", flow));

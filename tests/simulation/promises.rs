@@ -1,6 +1,19 @@
 //! What must hold of the database after every step. Each query finds the cards that break it.
 
 pub const PROMISES: &[(&str, &str)] = &[
+    // Agents. People give cards to Claude or Codex, so Gemini only ever works as a fallback.
+    (
+        "an agent falls back only after a refusal",
+        "SELECT card_id FROM jobs JOIN attempts ON attempts.id = attempt_id
+         WHERE jobs.state = 'claimed' AND agent = 'Gemini' AND refusals = '[]'",
+    ),
+    (
+        "no job goes back to a CLI before the reset that it was told of",
+        "SELECT card_id FROM jobs JOIN attempts ON attempts.id = attempt_id, json_each(refusals)
+         WHERE jobs.state = 'claimed' AND value ->> 'harness' = harness
+           AND value ->> 'runner_id' = runner_id
+           AND unixepoch(value ->> 'resets_at') * 1000 > claimed_at",
+    ),
     // Cards and runs.
     (
         "a card has one active run",

@@ -32,6 +32,7 @@ impl WriteTx<'_> {
         }
         let owners = patch.owners.take();
         let status = patch.status.take();
+        let agent = patch.agent.take();
         let expected = std::mem::take(&mut patch.expect);
         self.unless_stale(card.id, &expected, || {
             self.change_text(card.id, || {
@@ -39,6 +40,9 @@ impl WriteTx<'_> {
                 self.describe_an_edit(&card, &edited)
             })
         })?;
+        if let Some(agent) = agent {
+            self.assign(&mut card, agent.as_deref())?;
+        }
         if let Some(owners) = owners {
             self.change_owners(&mut card, &owners)?;
         }
@@ -66,6 +70,29 @@ impl WriteTx<'_> {
         }
         let changes: Vec<_> = changes.iter().map(String::as_str).collect();
         Ok((!changes.is_empty()).then(|| format!("Changed the {}.", text::list(&changes))))
+    }
+
+    /// Gives a card its own agent, or with no name the board's default again.
+    pub(in crate::board) fn assign(&self, card: &mut Card, name: Option<&str>) -> Result<()> {
+        if self.caller.is_job() {
+            return refuse(
+                RefusalCode::Forbidden,
+                "A job cannot choose an agent. Ask a person with `relay needs-input`.",
+            );
+        }
+        let agent = match name.map(str::trim) {
+            None | Some("") => None,
+            Some(name) => match self.choose_agent(&self.agents()?, Some(name)) {
+                Ok(agent) => Some(agent.name.clone()),
+                Err(unknown) => return refuse(RefusalCode::Invalid, unknown),
+            },
+        };
+        if replace(&mut card.agent, agent) {
+            self.db.save_card(card)?;
+            let name = card.agent.as_deref().unwrap_or("the board's default agent");
+            self.record(card.id, EntryType::AgentChanged, format!("Gave the card to {name}."))?;
+        }
+        Ok(())
     }
 
     pub fn comment(
@@ -130,6 +157,9 @@ impl WriteTx<'_> {
             ..CardPatch::default()
         };
         self.apply(&mut card, fields)?;
+        if new.agent.is_some() {
+            self.assign(&mut card, new.agent.as_deref())?;
+        }
         Ok(card)
     }
 

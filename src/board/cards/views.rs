@@ -3,8 +3,8 @@
 use crate::board::{ReadTx, Result};
 use crate::model::api::queries::BoardQuery;
 use crate::model::api::views::{
-    BoardName, BoardView, CardSummary, CardView, Dependency, EntryView, Owner, SteerReceipt,
-    TaskProgress,
+    AgentWork, BoardName, BoardView, CardSummary, CardView, Dependency, EntryView, Owner,
+    SteerReceipt, TaskProgress,
 };
 use crate::model::card::timeline::{self, Author, AuthorType, TimelineEntry};
 use crate::model::card::{Card, CardStatus, OwnerKind};
@@ -85,6 +85,7 @@ impl ReadTx<'_> {
             restacked_from: commits.into_iter().skip(1).collect(),
             reverts: self.card_reverted_by(card.id)?,
             reverted_by: self.card_that_reverts(card)?,
+            worked_on_by: self.worked_on_by(card)?,
             overlaps: self.overlaps(card)?,
             alarms: self.db.alarms(card.id)?,
             timeline: timeline
@@ -99,6 +100,17 @@ impl ReadTx<'_> {
         };
         view.fingerprint = view.subject().fingerprint();
         Ok(view)
+    }
+
+    fn worked_on_by(&self, card: &Card) -> Result<Vec<AgentWork>> {
+        let mut all: Vec<AgentWork> = Vec::new();
+        for (agent, node) in self.db.agents_and_nodes(card.id)? {
+            match all.iter_mut().find(|work| work.agent == agent) {
+                Some(work) => work.nodes.push(node),
+                None => all.push(AgentWork { agent, nodes: vec![node] }),
+            }
+        }
+        Ok(all)
     }
 
     pub(in crate::board) fn summary(&self, card: &Card) -> Result<CardSummary> {
@@ -125,6 +137,7 @@ impl ReadTx<'_> {
             card_ref: self.ref_of(id),
             title,
             tag,
+            agent: card.agent.clone(),
             status,
             status_since,
             stage_id,

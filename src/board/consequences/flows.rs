@@ -11,6 +11,7 @@ use crate::model::card::diagnosis::{Diagnosis, ShapeProblem};
 use crate::model::flow::{Flow, FlowHead, SEND_BACK};
 use crate::model::ids::StageId;
 use crate::model::remedy::Message;
+use crate::model::run::agent_choice::AgentChoice;
 use crate::model::text;
 
 /// What the flows and triggers can do, at one instant.
@@ -149,7 +150,10 @@ impl ReadTx<'_> {
         let agents = self.agents()?;
         let mut lacks = Vec::new();
         for node in &flow.nodes {
-            if self.resolve_node(node, &self.find_repository(None)?)?.is_ok() {
+            if self
+                .resolve_node(node, &self.find_repository(None)?, &AgentChoice::default())?
+                .is_ok()
+            {
                 continue;
             }
             let lack = match &node.llm {

@@ -8,7 +8,7 @@ use crate::board::{ReadTx, Result, WriteTx};
 use crate::engine::admit;
 use crate::model::protocol::{Assignment, Capacity, CheckIn, RUNNER_VERSION, slots_used};
 use crate::model::refusal::RefusalCode;
-use crate::model::run::job::{Job, JobState, Work};
+use crate::model::run::job::{Job, JobState, LiveJob, Work};
 use crate::model::runner::Runner;
 use crate::model::text;
 
@@ -36,11 +36,11 @@ impl WriteTx<'_> {
     }
 
     fn hand_out(&self, request: &CheckIn, runner: &Runner) -> Result<Option<Assignment>> {
-        while let Some(job) = self.next_job(request, runner)? {
+        while let Some(LiveJob { job, agent, .. }) = self.next_job(request, runner)? {
             // A job that cannot start is ended on the spot, and has no instructions.
             let instructions = match &job.work {
-                Work::Node(work) => self.start_attempt(&job, work, runner)?,
-                Work::Talk => self.start_turn(&job, runner)?,
+                Work::Node(work) => self.start_attempt(&job, work, &agent, runner)?,
+                Work::Talk => self.start_turn(&job, &agent, runner)?,
                 Work::Evidence => self.start_experiments(&job)?,
                 Work::Preview => self.start_a_previews_job(&job)?,
                 Work::Restack => self.start_a_restack(&job, runner)?,
@@ -134,7 +134,7 @@ impl ReadTx<'_> {
         Some(runner)
     }
 
-    fn next_job(&self, request: &CheckIn, runner: &Runner) -> Result<Option<Job>> {
+    fn next_job(&self, request: &CheckIn, runner: &Runner) -> Result<Option<LiveJob>> {
         let live = self.live_jobs()?;
         let free = self.free_slots(request)?;
         let allowance = self.allowance()?;
@@ -144,7 +144,7 @@ impl ReadTx<'_> {
                 && !still_held.contains(&candidate.job.id)
                 && admit::obstacle(candidate, &live, runner, free, &allowance).is_none()
             {
-                return Ok(Some(candidate.job.clone()));
+                return Ok(Some(candidate.clone()));
             }
         }
         Ok(None)

@@ -99,6 +99,7 @@ impl ReadTx<'_> {
             task_body: None,
             findings: None,
             prior_detail: None,
+            handover: None,
         })
     }
 }

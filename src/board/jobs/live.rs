@@ -1,4 +1,4 @@
-//! The runners and the live jobs, with the runner and the harness that each job needs.
+//! The runners and the live jobs, with the runner and the agent that each job needs.
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
@@ -7,8 +7,12 @@ use std::rc::Rc;
 use crate::board::tx::RunnerCache;
 use crate::board::{ReadTx, Result};
 use crate::engine::admit;
-use crate::model::flow::{Isolation, NodeType};
+use crate::engine::choose::{self, AgentOptions, RunnerOptions};
+use crate::model::board::stage::same_name;
+use crate::model::flow::NodeType;
+use crate::model::harness::Agent;
 use crate::model::ids::CardId;
+use crate::model::run::agent_choice::AgentChoice;
 use crate::model::run::job::{Job, JobState, LiveJob, Work};
 use crate::model::runner::Runner;
 use crate::model::workspace::Workspace;
@@ -29,8 +33,7 @@ impl ReadTx<'_> {
         let read = || {
             let mut jobs = self.db.live_jobs()?;
             jobs.sort_by_key(|live| live.job.work.rank());
-            self.choose_harnesses(&mut jobs)?;
-            self.pin_to_runners(&mut jobs)?;
+            self.place(&mut jobs)?;
             admit::put_behind_reverts(&mut jobs);
             Ok(jobs)
         };
@@ -47,27 +50,32 @@ impl ReadTx<'_> {
         Ok(self.db.live_jobs_in(run.id)?.iter().any(is_an_agent_at_work))
     }
 
-    /// A job that belongs to no run, as a claim would see it, if one were queued in this workspace now.
+    /// A job as a claim would see it, if one were queued in this workspace now.
     pub(in crate::board) fn prospective_job(
         &self,
         workspace: &Workspace,
         work: Work,
     ) -> Result<LiveJob> {
+        let card = self.db.card(workspace.card_id)?;
+        let run_is_pinned = match &work {
+            Work::Node(node) => self.db.run(node.run_id)?.pinned,
+            _ => false,
+        };
         let mut jobs = [LiveJob {
             job: Job::queued(workspace, work),
             location: self.db.workspace_location(workspace.id)?,
-            stage_id: self.db.card(workspace.card_id)?.stage_id,
+            stage_id: card.stage_id,
             is_urgent: false,
             behind_a_revert: None,
-            run_is_pinned: false,
+            run_is_pinned,
             has_lost_its_runner: false,
             pinned_to: None,
             behind_a_stopping_job: false,
             has_an_alarm: false,
             harness: None,
+            agent: AgentChoice::named(card.agent),
         }];
-        self.choose_harnesses(&mut jobs)?;
-        self.pin_to_runners(&mut jobs)?;
+        self.place(&mut jobs)?;
         let [job] = jobs;
         Ok(job)
     }
@@ -87,66 +95,67 @@ impl ReadTx<'_> {
         Ok(Rc::clone(cell.get_or_init(|| items.into())))
     }
 
-    fn choose_harnesses(&self, jobs: &mut [LiveJob]) -> Result<()> {
-        let mut agents = Vec::new();
-        for live in jobs {
-            let named_agent = match &live.job.work {
-                Work::Node(work) if work.node_type == NodeType::Agent => work.llm.as_deref(),
-                Work::Talk => None,
-                _ => continue,
-            };
-            if agents.is_empty() {
-                agents = self.agents()?;
-            }
-            // A job whose agent the board lacks is ended with that reason when it is claimed.
-            if let Ok(agent) = self.choose_agent(&agents, named_agent) {
-                live.harness = Some(agent.harness.clone());
-            }
-        }
-        Ok(())
-    }
-
-    fn pin_to_runners(&self, jobs: &mut [LiveJob]) -> Result<()> {
-        let is_in_its_own_tree = |live: &LiveJob| live.job.work.isolation() == Isolation::Exclusive;
-        if !jobs.iter().any(is_in_its_own_tree) {
+    /// Gives each job its agent, and the runner that it is pinned to.
+    fn place(&self, jobs: &mut [LiveJob]) -> Result<()> {
+        if jobs.is_empty() {
             return Ok(());
         }
         let connected = self.connected_runners()?;
+        let allowance = self.allowance()?;
+        let agents = self.agents()?;
         let at_work: HashSet<_> = jobs
             .iter()
             .filter(|live| live.job.state == JobState::Claimed && live.job.node().is_some())
             .map(|live| live.job.workspace_id)
             .collect();
-        let has_a_choice =
-            connected.len() > 1 && jobs.iter().any(|live| live.job.state == JobState::Queued);
-        let allowance = if has_a_choice { Some(self.allowance()?) } else { None };
-        let needs_another = |live: &LiveJob| {
-            let needs = |allowance| admit::needs_another_runner(live, &connected, allowance);
-            allowance.as_ref().is_some_and(needs)
-        };
-
-        for live in jobs.iter_mut().filter(|live| is_in_its_own_tree(live)) {
-            live.pinned_to = match live.job.work {
-                Work::Node(_) => {
-                    let may_move = live.can_move() && !at_work.contains(&live.job.workspace_id);
-                    let should_move = live.has_lost_its_runner || needs_another(live);
-                    admit::pin(&live.location, may_move, should_move, &connected)
-                }
-                // Counts are best compared on the machine that ran the gate.
-                Work::Evidence => admit::pin(&live.location, live.can_move(), false, &connected),
-                // The runner that made the commit has it already, and has the caches for its set-up.
-                Work::Preview | Work::Restack | Work::Revert => {
-                    admit::pin(&live.location, live.can_move(), needs_another(live), &connected)
-                }
-                Work::Talk => {
-                    // With no tree to go to, it goes to where the last turn's session is.
-                    if live.location.holder.is_none() {
-                        live.location.holder = self.db.last_talk_runner(live.job.card_id)?;
-                    }
-                    admit::pin(&live.location, live.can_move(), false, &connected)
-                }
-            };
+        for live in jobs {
+            // With no tree to go to, talk goes to where the last turn's session is.
+            if matches!(live.job.work, Work::Talk) && live.location.holder.is_none() {
+                live.location.holder = self.db.last_talk_runner(live.job.card_id)?;
+            }
+            let tree_is_in_use = at_work.contains(&live.job.workspace_id);
+            let runners =
+                RunnerOptions { connected: &connected, allowance: &allowance, tree_is_in_use };
+            let options = self.agent_options(live, &agents)?;
+            *live = choose::place(live, options.as_ref(), &runners);
         }
         Ok(())
+    }
+
+    /// The agents that a job may be given, unless it needs none or has been started on one.
+    fn agent_options<'a>(
+        &self,
+        live: &LiveJob,
+        agents: &'a [Agent],
+    ) -> Result<Option<AgentOptions<'a>>> {
+        let has_started = live.harness.is_some();
+        let nodes_agent = match &live.job.work {
+            Work::Node(work) if work.node_type == NodeType::Agent && !has_started => {
+                work.llm.as_deref()
+            }
+            Work::Talk => None,
+            _ => return Ok(None),
+        };
+        // A job whose agent the board lacks is ended with that reason when it is claimed.
+        let Ok(own) = self.choose_agent(agents, nodes_agent.or(live.agent.name.as_deref())) else {
+            return Ok(None);
+        };
+        let mut options = AgentOptions { own, fallbacks: Vec::new(), others: Vec::new() };
+        // A flow names an agent for a reason, such as a review by another vendor's model.
+        if nodes_agent.is_some() {
+            return Ok(Some(options));
+        }
+        for name in self.board.settings.fallbacks() {
+            options.fallbacks.extend(agents.iter().find(|agent| same_name(&agent.name, name)));
+        }
+        if options.fallbacks.is_empty() {
+            options.others.extend(agents);
+        }
+        if matches!(live.job.work, Work::Talk) {
+            let mut harnesses = self.harnesses()?;
+            harnesses.retain(|harness| harness.can_talk());
+            options.fallbacks.retain(|agent| harnesses.iter().any(|one| one.key == agent.harness));
+        }
+        Ok(Some(options))
     }
 }

@@ -10,6 +10,7 @@ use crate::model::ids::CardId;
 use crate::model::input::limits;
 use crate::model::protocol::{AgentSettings, AssignedWork, JobReport, ReportReply, SpendNotice};
 use crate::model::refusal::RefusalCode;
+use crate::model::run::agent_choice::AgentChoice;
 use crate::model::run::job::{Job, JobState};
 use crate::model::run::spend::Spend;
 use crate::model::runner::Runner;
@@ -20,9 +21,14 @@ const CONVERSATION_BYTES: usize = 32 * limits::KIB;
 
 impl WriteTx<'_> {
     /// Makes a turn ready for the runner that claims it, or fails it if no agent can answer.
-    pub(super) fn start_turn(&self, job: &Job, runner: &Runner) -> Result<Option<JobInstructions>> {
+    pub(super) fn start_turn(
+        &self,
+        job: &Job,
+        choice: &AgentChoice,
+        runner: &Runner,
+    ) -> Result<Option<JobInstructions>> {
         // The settings may have changed since it was asked.
-        let (agent, harness) = match self.agent_for_talk() {
+        let (agent, harness) = match self.agent_for_talk(choice.name.as_deref()) {
             Err(Error::Refused(refusal)) => {
                 self.fail_turn(job, refusal.message.without_remedies().to_string())?;
                 return Ok(None);

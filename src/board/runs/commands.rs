@@ -12,6 +12,7 @@ use crate::model::flow::{Flow, FlowHead, Isolation};
 use crate::model::ids::{AttemptId, CardRef, RunId};
 use crate::model::refusal::RefusalCode;
 use crate::model::remedy::{Remedy, ShowTarget};
+use crate::model::run::job::JobState;
 use crate::model::run::{Attempt, Outcome, ParkedReason, Run, RunStatus};
 use crate::model::text;
 use crate::model::workspace::WorkspaceUse;
@@ -80,6 +81,12 @@ impl ReadTx<'_> {
             return refuse_with(RefusalCode::UnknownNode, cause, self.retry_at_a_node(run, &flow)?);
         }
         Ok((head, flow))
+    }
+
+    /// Whether a run is under way with no job at work, as while it waits for a usage limit.
+    fn waits_in_the_queue(&self, run: &Run) -> Result<bool> {
+        let jobs = self.db.live_jobs_in(run.id)?;
+        Ok(run.status == RunStatus::Running && jobs.iter().all(|job| job.state == JobState::Queued))
     }
 
     pub(in crate::board) fn latest_attempt_of(&self, run: &Run) -> Result<Option<AttemptId>> {
@@ -174,6 +181,14 @@ impl WriteTx<'_> {
             );
         }
         let at = request.at.as_deref();
+        let is_only_a_change_of_agent =
+            request.agent.is_some() && at.is_none() && self.waits_in_the_queue(&run)?;
+        if let Some(agent) = &request.agent {
+            self.assign(&mut card, Some(agent))?;
+        }
+        if is_only_a_change_of_agent {
+            return Ok(resumed(run));
+        }
         let (head, flow) = self.check_retry(&card, &run, at)?;
         let place = at.map(|key| format!(" at {key}")).unwrap_or_default();
         self.record(card.id, EntryType::RunResumed, format!("Retried the run{place}."))?;

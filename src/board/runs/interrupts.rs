@@ -1,7 +1,7 @@
 //! A run stops for a person and goes on again: questions, answers, steering, take-over and hand-back.
 
 use super::RunDriver;
-use super::steps::SessionChoice;
+use super::steps::{JobDelay, SessionChoice};
 use crate::board::{ReadTx, Result};
 use crate::model::board::access::Caller;
 use crate::model::card::timeline::EntryType;
@@ -103,7 +103,7 @@ impl RunDriver<'_> {
         if let Some(last) = history.iter().rfind(|attempt| attempt.fan_out_branch_id == branch)
             && !self.has_a_live_job(branch)?
         {
-            self.try_again(last, session, None)?;
+            self.try_again(last, session, JobDelay::default())?;
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ use crate::model::card::timeline::EntryType;
 use crate::model::flow::{self, Edge, Guard, NodeType};
 use crate::model::ids::{AttemptId, FanOutBranchId, TaskId};
 use crate::model::input::limits;
+use crate::model::run::agent_choice::PastRefusal;
 use crate::model::run::job::{Job, NodeWork, Work};
 use crate::model::run::spend::Spend;
 use crate::model::run::{
@@ -23,6 +24,15 @@ pub(super) struct NodeInput {
     pub task: Option<TaskId>,
     pub findings: Option<String>,
     pub prior_detail: Option<String>,
+}
+
+/// What keeps a job that is queued from starting at once.
+#[derive(Default)]
+pub(super) struct JobDelay {
+    /// It holds for every agent and runner.
+    not_before: Option<Time>,
+    /// Each holds only for its own CLI.
+    refusals: Vec<PastRefusal>,
 }
 
 /// Whether an agent's next attempt goes on in the session of its last.
@@ -101,7 +111,9 @@ impl RunDriver<'_> {
         match attempt.node_type {
             NodeType::FanOut => self.open_fan_out(attempt),
             NodeType::FanIn => self.join_fan_out(attempt),
-            NodeType::Agent | NodeType::Shell | NodeType::Gate => self.queue(&attempt, None),
+            NodeType::Agent | NodeType::Shell | NodeType::Gate => {
+                self.queue(&attempt, JobDelay::default())
+            }
         }
     }
 
@@ -110,7 +122,7 @@ impl RunDriver<'_> {
         &mut self,
         last: &Attempt,
         session: SessionChoice,
-        not_before: Option<Time>,
+        delay: JobDelay,
     ) -> Result<()> {
         let node = self
             .flow
@@ -151,15 +163,38 @@ impl RunDriver<'_> {
             ..last.clone()
         };
         self.insert(&mut next, &text)?;
-        self.queue(&next, not_before)
+        self.queue(&next, delay)
     }
 
     /// Records how an attempt ended, and takes the run's next step.
     pub fn settle(
         &mut self,
+        attempt: Attempt,
+        outcome: Outcome,
+        detail: Option<String>,
+    ) -> Result<()> {
+        self.settle_with(attempt, outcome, detail, Vec::new(), false)
+    }
+
+    /// Settles an attempt that ended in the last of these refusals. With `has_a_successor`, some
+    /// other agent or runner can go on, so the run does not wait for a person.
+    pub fn settle_after_refusals(
+        &mut self,
+        attempt: Attempt,
+        detail: Option<String>,
+        refusals: Vec<PastRefusal>,
+        has_a_successor: bool,
+    ) -> Result<()> {
+        self.settle_with(attempt, Outcome::Blocked, detail, refusals, has_a_successor)
+    }
+
+    fn settle_with(
+        &mut self,
         mut attempt: Attempt,
         outcome: Outcome,
         detail: Option<String>,
+        refusals: Vec<PastRefusal>,
+        has_a_successor: bool,
     ) -> Result<()> {
         let detail = detail.as_deref().map(|detail| text::head(detail.trim(), limits::TEXT_BYTES));
         let detail = detail.filter(|detail| !detail.is_empty());
@@ -167,8 +202,12 @@ impl RunDriver<'_> {
         if attempt.runner.is_some() {
             self.tx.db.add_to_totals(&attempt)?;
         }
+        if has_a_successor {
+            let delay = JobDelay { not_before: None, refusals };
+            return self.try_again(&attempt, SessionChoice::Resumed, delay);
+        }
         if outcome == Outcome::NeedsInput && attempt.question == Some(QuestionState::Answered) {
-            return self.try_again(&attempt, SessionChoice::Resumed, None);
+            return self.try_again(&attempt, SessionChoice::Resumed, JobDelay::default());
         }
         let flow = self.flow.clone();
         let history = self.tx.db.attempts(self.run.id)?;
@@ -189,7 +228,9 @@ impl RunDriver<'_> {
                 } else {
                     SessionChoice::Fresh
                 };
-                self.try_again(&attempt, session, not_before)
+                // A refusal's reset holds back only the CLI that was refused.
+                let not_before = if refusals.is_empty() { not_before } else { None };
+                self.try_again(&attempt, session, JobDelay { not_before, refusals })
             }
             NextStep::Fail(failure) => match attempt.fan_out_branch_id {
                 Some(branch) => {
@@ -325,7 +366,8 @@ impl RunDriver<'_> {
         Ok(())
     }
 
-    fn queue(&self, attempt: &Attempt, not_before: Option<Time>) -> Result<()> {
+    fn queue(&self, attempt: &Attempt, delay: JobDelay) -> Result<()> {
+        let JobDelay { not_before, refusals } = delay;
         let work = NodeWork {
             attempt_id: attempt.id,
             run_id: self.run.id,
@@ -333,6 +375,7 @@ impl RunDriver<'_> {
             isolation: self.run.isolation,
             node_type: attempt.node_type,
             llm: self.flow.node(&attempt.node_key).and_then(|node| node.llm.clone()),
+            refusals,
         };
         let job = Job { not_before, ..Job::queued(&self.card.workspace, Work::Node(work)) };
         Ok(self.tx.db.insert_job(&job)?)

@@ -117,6 +117,14 @@ impl WriteTx<'_> {
                 Remedy::ChangeSetting(Setting::DefaultAgent),
             );
         }
+        let is_a_fallback = self.board.settings.fallbacks().any(|other| same_name(other, name));
+        if is_a_fallback && self.choose_agent(&self.agents()?, Some(name)).is_err() {
+            return refuse_with(
+                RefusalCode::InUse,
+                format!("{name} is a fallback agent, so it must be taken off that list first."),
+                Remedy::ChangeSetting(Setting::FallbackAgents),
+            );
+        }
         Ok(())
     }
 

@@ -26,6 +26,14 @@ impl WriteTx<'_> {
         {
             return refuse(RefusalCode::Invalid, unknown);
         }
+        if settings.fallback_agents != self.board.settings.fallback_agents {
+            let agents = self.agents()?;
+            for name in settings.fallbacks() {
+                if let Err(unknown) = self.choose_agent(&agents, Some(name)) {
+                    return refuse(RefusalCode::Invalid, unknown);
+                }
+            }
+        }
         let harnesses = self.harnesses()?;
         let keys = harnesses.iter().map(|harness| harness.key.as_str());
         for capped in settings.harness_caps.keys() {

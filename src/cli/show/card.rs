@@ -123,6 +123,12 @@ fn facts(view: &CardView) -> String {
     if !card.owners.is_empty() {
         add("Owner", &card.owners.iter().map(|owner| &owner.name).join(", "));
     }
+    if let Some(agent) = &card.agent {
+        add("Agent", agent);
+    }
+    if let Some(agents) = view.who_did_what() {
+        add("Work by", &agents);
+    }
     if let Some(tag) = &card.tag {
         add("Tag", tag);
     }

@@ -60,6 +60,9 @@ pub struct CreateArgs {
     /// Its repository [default: the clone or folder that you are in]
     #[arg(long, value_name = "NAME")]
     repo: Option<String>,
+    /// The agent for its steps [default: the board's]
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
 }
 
 impl CreateArgs {
@@ -78,6 +81,7 @@ impl CreateArgs {
             depends_on: Some(self.depends_on),
             base: self.base,
             on: self.on,
+            agent: self.agent,
             repo,
             ..NewCard::default()
         };
@@ -87,6 +91,30 @@ impl CreateArgs {
             let warning =
                 if new.base.is_some() { missing_base(board, card) } else { String::new() };
             format!("Created {} in {}{place}.{warning}", card.card_ref, card.stage)
+        })
+    }
+}
+
+/// Choose a card's agent, from its next step on
+#[derive(Args)]
+#[command(after_help = "Example: relay assign RLY-12 Codex")]
+pub struct AssignArgs {
+    #[command(flatten)]
+    card: CardArgument,
+    /// An agent from `relay agent list`. A node that names its own keeps that
+    #[arg(value_name = "NAME", required_unless_present = "clear")]
+    agent: Option<String>,
+    /// Go back to the board's default agent
+    #[arg(long, conflicts_with = "agent")]
+    clear: bool,
+}
+
+impl AssignArgs {
+    pub fn run(self, board: &Connection) -> Result<()> {
+        let patch = CardPatch { agent: Some(self.agent), ..CardPatch::default() };
+        board.show(endpoints::EDIT_CARD.at(&self.card).body(&patch), |card| {
+            let agent = card.summary.agent.as_deref().unwrap_or("the board's default agent");
+            format!("{} goes to {agent} from its next step on.", card.summary.card_ref)
         })
     }
 }

@@ -231,6 +231,7 @@ pub enum HandOverVerb {
     Reject(review::RejectArgs),
     #[command(subcommand)]
     Rule(rules::RuleVerb),
+    Assign(cards::AssignArgs),
     Steer(talk::SteerArgs),
     Talk(talk::TalkArgs),
     Checkout(review::CheckoutArgs),
@@ -250,6 +251,7 @@ impl HandOverVerb {
             Self::Approve(verb) => verb.run(board),
             Self::Reject(verb) => verb.run(board),
             Self::Rule(verb) => verb.run(board),
+            Self::Assign(verb) => verb.run(board),
             Self::Steer(verb) => verb.run(board),
             Self::Talk(verb) => verb.run(board),
             Self::Checkout(verb) => verb.run(board),

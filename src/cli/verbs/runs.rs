@@ -34,11 +34,14 @@ pub struct RetryArgs {
     /// The node to go on from [default: where it stopped]
     #[arg(long, value_name = "NODE")]
     at: Option<String>,
+    /// Give the card to this agent first
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
 }
 
 impl RetryArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
-        let retry = RetryRequest { at: self.at, attempt_id: None };
+        let retry = RetryRequest { at: self.at, agent: self.agent, attempt_id: None };
         board.show(endpoints::RETRY_CARD.at(&self.card).body(&retry), describe_resumed)
     }
 }

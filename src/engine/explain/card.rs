@@ -207,6 +207,17 @@ impl CardFacts<'_> {
                 let lost_in_mid_job = parked_reason == Some(ParkedReason::RunnerGone);
                 Reason::NoRunner { fault, lost_in_mid_job }
             }
+            reason @ (Reason::HarnessMissing { .. }
+            | Reason::HarnessSignedOut { .. }
+            | Reason::HarnessAtItsUsageLimit { .. })
+                if let Some(agent) = &live.agent.idle =>
+            {
+                Reason::AnotherAgentIsIdle {
+                    wait: Box::new(reason),
+                    card: self.card.id.to_ref(&self.snapshot.board_key),
+                    agent: agent.clone(),
+                }
+            }
             reason => reason,
         }
     }

@@ -33,7 +33,7 @@ pub fn queued_job(queued: &LiveJob, snapshot: &BoardSnapshot, all_runners: &[Run
     match smallest {
         Some(ClaimObstacle::Alarm) => Reason::JobBehindAnAlarm,
         Some(ClaimObstacle::Held(hold)) => held(hold, allowance),
-        Some(ClaimObstacle::NotDue(due)) => {
+        Some(ClaimObstacle::NotDue(due) | ClaimObstacle::Refused(due)) => {
             Reason::NotDue { due, remaining: due.since(allowance.now), because: None }
         }
         Some(ClaimObstacle::EarlierJobStopping) => Reason::EarlierJobStopping,

@@ -187,6 +187,12 @@ pub enum Reason {
         harness: String,
         resets_at: LocalTime,
     },
+    /// `wait` is why its own agent cannot work. The board has no fallbacks, or `agent` would.
+    AnotherAgentIsIdle {
+        wait: Box<Reason>,
+        card: CardRef,
+        agent: String,
+    },
     NoFreeSlot {
         isolation: Isolation,
         tie: Option<RunnerTie>,
@@ -282,6 +288,7 @@ impl Reason {
             Self::NoFreeSlot { has_a_job: false, .. } => Verdict::AwaitingCapacity,
             Self::HarnessMissing { .. } | Self::HarnessSignedOut { .. } => Verdict::HarnessMissing,
             Self::HarnessAtItsUsageLimit { .. } => Verdict::RunnerRateLimited,
+            Self::AnotherAgentIsIdle { wait, .. } => wait.verdict(),
             Self::NoRunner { lost_in_mid_job: true, .. } => Verdict::ResumeRefused,
             Self::NoRunner { lost_in_mid_job: false, .. } => Verdict::NoRunner,
             Self::RunnerOutdated { .. } => Verdict::RunnerOutdated,
@@ -363,6 +370,14 @@ impl Reason {
 
             Self::HarnessAtItsCap { harness, cap } => {
                 Remedy::RaiseHarnessCap { harness, to: cap.saturating_add(1) }
+            }
+            Self::AnotherAgentIsIdle { wait, card, agent } => {
+                let mut fix =
+                    Message::from(format!("It can wait for its own agent, or go to {agent}."));
+                for remedy in wait.fix().unwrap_or_default().remedies() {
+                    fix = fix.with(remedy.clone());
+                }
+                return Some(fix.with(Remedy::UseAgent { card, agent }));
             }
             Self::HarnessMissing { .. } => Remedy::InstallAgentCli,
             Self::HarnessSignedOut { .. } => Remedy::SignAgentCliIn,

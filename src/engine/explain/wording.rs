@@ -137,6 +137,9 @@ impl Reason {
             Self::HarnessMissing { harness, tied_to: None } => {
                 format!("No runner that can take it has {harness}.")
             }
+            Self::AnotherAgentIsIdle { wait, agent, .. } => {
+                format!("{} {agent} is idle, but the board has no fallback agents.", wait.detail())
+            }
             Self::HarnessSignedOut { harness } => {
                 format!("{harness} is signed out on each runner that could take it.")
             }
@@ -187,6 +190,7 @@ impl Reason {
                 evidence.runner = Some(runner);
                 evidence.lease_until = lease_until;
             }
+            Self::AnotherAgentIsIdle { wait, .. } => return wait.into_evidence(),
             Self::NotDue { due, .. } => evidence.not_before = Some(due),
             Self::HarnessAtItsCap { harness, .. }
             | Self::HarnessMissing { harness, .. }

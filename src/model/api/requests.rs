@@ -52,6 +52,9 @@ requests! {
         /// The ref of a card that has not landed, and that this one builds on.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub on: Option<String>,
+        /// The agent for its steps that name none. The default is the board's.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub agent: Option<String>,
     }
 
     /// Changes to a card. A field that is left out stays as it is.
@@ -87,6 +90,9 @@ requests! {
         /// The ref of the card that it builds on.
         #[serde(default, deserialize_with = "edit", skip_serializing_if = "Option::is_none")]
         pub on: Edit<String>,
+        /// The agent for its steps that name none, from the next one on. Null is the board's default.
+        #[serde(default, deserialize_with = "edit", skip_serializing_if = "Option::is_none")]
+        pub agent: Edit<String>,
         pub sub_tasks: Option<Vec<TaskDraft>>,
         /// For each text field named, the SHA-256 of what it must still hold.
         #[serde(default)]
@@ -210,6 +216,9 @@ requests! {
     pub struct RetryRequest {
         /// The node to go on from. The default is where the run stopped.
         pub at: Option<String>,
+        /// The agent to give the card to first.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub agent: Option<String>,
         /// The card's latest attempt as it was read. The retry is refused if there is a later one.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub attempt_id: Option<AttemptId>,

@@ -20,6 +20,7 @@ vocabulary! {
         Evidence = "evidence",
         TestPaths = "test_paths",
         DefaultAgent = "default_agent",
+        FallbackAgents = "fallback_agents",
         LeaseShared = "lease_shared_s",
         LeaseExclusive = "lease_exclusive_s",
         StaleAfter = "stale_after_s",
@@ -50,6 +51,7 @@ pub enum SettingType {
     Switch,
     PathPatterns,
     AgentName,
+    AgentNames,
     Seconds,
     Days,
     DollarLimit,
@@ -78,6 +80,7 @@ impl Setting {
             Self::Evidence => SettingType::Switch,
             Self::TestPaths => SettingType::PathPatterns,
             Self::DefaultAgent => SettingType::AgentName,
+            Self::FallbackAgents => SettingType::AgentNames,
             Self::LeaseShared | Self::LeaseExclusive | Self::StaleAfter => SettingType::Seconds,
             Self::LogRetention => SettingType::Days,
             Self::DailyBudgetUsd | Self::CardBudgetUsd => SettingType::DollarLimit,
@@ -101,6 +104,7 @@ impl Setting {
             Self::Evidence => "Experiments for evidence",
             Self::TestPaths => "Paths that are tests, or with ! are not",
             Self::DefaultAgent => "Default agent",
+            Self::FallbackAgents => "Fallback agents, in order",
             Self::LeaseShared => "Seconds that a shared job outlives its last heartbeat",
             Self::LeaseExclusive => "Seconds that an exclusive job outlives its last heartbeat",
             Self::StaleAfter => "Seconds until a silent runner stops counting",
@@ -129,6 +133,7 @@ impl SettingType {
             | Self::Switch
             | Self::PathPatterns
             | Self::AgentName
+            | Self::AgentNames
             | Self::Hours
             | Self::TimeZone => {
                 return typed.into();
@@ -148,6 +153,7 @@ impl SettingType {
         match self {
             Self::PathPatterns
             | Self::AgentName
+            | Self::AgentNames
             | Self::DollarLimit
             | Self::CountLimit
             | Self::Hours => Some(Value::Null),
@@ -166,6 +172,7 @@ impl SettingType {
             | Self::Switch
             | Self::PathPatterns
             | Self::AgentName
+            | Self::AgentNames
             | Self::Hours
             | Self::TimeZone => None,
         }
@@ -178,6 +185,7 @@ impl SettingType {
             Self::Switch => "`on` or `off`",
             Self::PathPatterns => "patterns of paths, or `none`",
             Self::AgentName => "an agent's name",
+            Self::AgentNames => "agents' names with commas between, or `none`",
             Self::Seconds => "seconds, from 1",
             Self::Days => "days, from 0",
             Self::DollarLimit => "US dollars, from 0, or `none`",
@@ -196,6 +204,7 @@ impl SettingType {
             Self::Switch => "on",
             Self::PathPatterns => "\"PATTERNS\"",
             Self::AgentName | Self::TimeZone => "NAME",
+            Self::AgentNames => "NAME,NAME",
             Self::Hours => "\"HOURS\"",
             Self::Seconds
             | Self::Days

@@ -48,6 +48,8 @@ pub struct Settings {
     pub test_paths: Option<String>,
     /// The agent for nodes that name none.
     pub default_agent: Option<String>,
+    /// The agents that take over, in order, when a card's own cannot work. Such as `Codex,Gemini`.
+    pub fallback_agents: Option<String>,
     pub lease_shared_s: u32,
     pub lease_exclusive_s: u32,
     /// How long a runner may be silent and still count as connected.
@@ -86,6 +88,7 @@ impl Default for Settings {
             evidence: Switch::On,
             test_paths: None,
             default_agent: None,
+            fallback_agents: None,
             lease_shared_s: 180,
             lease_exclusive_s: 600,
             stale_after_s: 60,
@@ -138,6 +141,12 @@ impl Settings {
             }
         }
         changes
+    }
+
+    /// The names in `fallback_agents`.
+    pub fn fallbacks(&self) -> impl Iterator<Item = &str> {
+        let names = self.fallback_agents.as_deref().unwrap_or_default();
+        names.split(',').map(str::trim).filter(|name| !name.is_empty())
     }
 
     pub fn zone(&self) -> jiff::tz::TimeZone {

@@ -26,6 +26,8 @@ pub struct Card {
     pub id: CardId,
     pub title: String,
     pub tag: Option<String>,
+    /// The agent that stands in for the board's default on this card.
+    pub agent: Option<String>,
     pub stage_id: StageId,
     pub position: i64,
     pub status: CardStatus,

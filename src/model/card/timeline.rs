@@ -35,6 +35,7 @@ vocabulary! {
         Edited = "edited",
         Moved = "moved",
         OwnersChanged = "owners_changed",
+        AgentChanged = "agent_changed",
         Attached = "attached",
         Approved = "approved",
         Archived = "archived",

@@ -76,6 +76,11 @@ pub struct Harness {
 }
 
 impl Harness {
+    /// Whether its CLI can hold a conversation of several turns.
+    pub fn can_talk(&self) -> bool {
+        self.resume_command.is_some() || self.talk_command.is_some()
+    }
+
     /// The commands that start the CLI for a job.
     pub fn commands(&self) -> impl Iterator<Item = &CommandTemplate> {
         [&self.command].into_iter().chain(&self.resume_command).chain(&self.talk_command)

@@ -290,6 +290,9 @@ pub struct CardVariables {
     pub task_body: Option<String>,
     pub findings: Option<String>,
     pub prior_detail: Option<String>,
+    /// What an agent is told when it takes over a step that another session began.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub handover: Option<String>,
     pub guidance: Option<String>,
     /// A list of the rules for the whole board and for the card's repository, if there are any.
     #[serde(default, skip_serializing_if = "Option::is_none")]

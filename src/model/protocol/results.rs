@@ -9,6 +9,7 @@ use super::check_in::RunnerInfo;
 use super::{BaseCheck, TreeToRelease};
 use crate::model::api::lenient;
 use crate::model::evidence::measurement::{ExperimentReport, ReportedCounts};
+use crate::model::harness::ServiceRefusal;
 use crate::model::ids::{BranchName, CommitId, UncheckedCommitId};
 use crate::model::run::spend::Spend;
 use crate::model::run::{Outcome, RunStatus};
@@ -29,6 +30,9 @@ pub struct JobReport {
     pub session_id: Option<String>,
     pub no_changes: Option<bool>,
     pub resume_at: Option<serde_json::Value>,
+    /// With `blocked`: why the model's service would not work. Another agent or runner may take over.
+    #[serde(deserialize_with = "lenient::if_readable", skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<ServiceRefusal>,
     pub cost: Option<f64>,
     pub tokens: Option<i64>,
     pub session_spend: Spend,

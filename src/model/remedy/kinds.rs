@@ -14,6 +14,11 @@ pub enum Remedy {
     Restore {
         card: CardRef,
     },
+    /// Give the card to an agent that is idle, or let that one take over by itself.
+    UseAgent {
+        card: CardRef,
+        agent: String,
+    },
     Acknowledge {
         card: CardRef,
         alarms: Vec<Alarm>,

@@ -38,6 +38,13 @@ impl Remedy {
         use Wording::{Advice, Command};
         match self {
             Remedy::Restore { card } => Command(format!("relay restore {card}")),
+            Remedy::UseAgent { card, agent } => {
+                let name = quoted(agent);
+                Advice(format!(
+                    "Run `relay assign {card} {name}` to give it this card, or `relay settings \
+                     fallback_agents {name}` to let it take over on any card."
+                ))
+            }
             Remedy::Acknowledge { card, alarms } => Advice(format!(
                 "{} Then run `relay acknowledge {card}`, and the card goes on.",
                 Alarm::how_to_undo(alarms)

@@ -8,6 +8,7 @@ use crate::model::ids::{
     AttemptId, CardId, FanOutBranchId, JobId, RunId, RunnerId, StageId, WorkspaceId, random_hex,
 };
 use crate::model::protocol::JobKind;
+use crate::model::run::agent_choice::{AgentChoice, PastRefusal};
 use crate::model::time::Time;
 use crate::model::vocabulary::vocabulary;
 use crate::model::workspace::{Workspace, WorkspaceLocation, WorkspaceUse};
@@ -72,6 +73,8 @@ pub struct NodeWork {
     pub node_type: NodeType,
     /// The agent that the node names, if it does.
     pub llm: Option<String>,
+    /// The refusals that ended the attempts just before this one. A person's retry forgets them.
+    pub refusals: Vec<PastRefusal>,
 }
 
 /// A queued or claimed job, with what decides who may take it.
@@ -95,6 +98,7 @@ pub struct LiveJob {
     pub has_an_alarm: bool,
     /// The key of the harness that its agent runs on.
     pub harness: Option<String>,
+    pub agent: AgentChoice,
 }
 
 impl Job {
@@ -210,6 +214,12 @@ impl Work {
 }
 
 impl LiveJob {
+    /// The latest refusal that still keeps it from its harness on a runner.
+    pub fn refusal_on(&self, runner: RunnerId, now: Time) -> Option<&PastRefusal> {
+        let harness = self.harness.as_deref()?;
+        self.job.node()?.refusals.iter().rfind(|refusal| refusal.applies_to(harness, runner, now))
+    }
+
     /// Whether a runner other than its workspace's holder could do it.
     pub fn can_move(&self) -> bool {
         self.location.can_move(match self.job.work {

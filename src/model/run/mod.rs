@@ -1,5 +1,6 @@
 //! Runs, their attempts, and the branches of their fan-outs.
 
+pub mod agent_choice;
 pub mod failure;
 pub mod job;
 pub mod label;

@@ -79,7 +79,8 @@ pub fn all() -> Vec<McpTool> {
         tool(
             "update",
             endpoints::EDIT_CARD,
-            "Change a card's fields. Those that are left out stay, and null clears one.",
+            "Change a card's fields. Those that are left out stay, and null clears one. Its \
+             agent can be changed too, from the next step on.",
         ),
         tool(
             "history",

@@ -16,8 +16,8 @@ mod settings;
 mod sign_in;
 mod tool_results;
 mod transcript;
+mod usage_record;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -35,8 +35,9 @@ pub use self::meter::SpendMeter;
 use self::person::PersonEnvironment;
 pub use self::prompt::{node_prompt, talk_prompt};
 pub use self::transcript::{LAST_MESSAGE_BYTES, SILENCE_MAX, Transcript};
+use self::usage_record::UsageRecord;
 use crate::model::harness::Harness;
-use crate::model::harness::usage::{Usage, UsageSource};
+use crate::model::harness::usage::UsageSource;
 use crate::model::protocol::{Capabilities, HarnessList, HarnessState};
 use crate::model::time::Time;
 use crate::runner::commands::CommandExecutor;
@@ -48,26 +49,37 @@ pub struct Harnesses {
 }
 
 /// What has been learned of the CLIs so far.
-#[derive(Default)]
 struct KnownClis {
     digest: String,
     inventory: CliInventory,
-    /// By the harness's key.
-    usage: BTreeMap<String, Usage>,
+    usage: UsageRecord,
 }
 
 impl Harnesses {
     /// `state_folder` holds each CLI's private folders, and records that no job may reach.
     pub fn new(checkout: PathBuf, state_folder: PathBuf) -> Harnesses {
+        let known = KnownClis {
+            digest: String::new(),
+            inventory: CliInventory::default(),
+            usage: UsageRecord::open(state_folder.join("usage.json")),
+        };
+        Harnesses::knowing(Arc::new(Mutex::new(known)), checkout, state_folder)
+    }
+
+    fn knowing(
+        state: Arc<Mutex<KnownClis>>,
+        checkout: PathBuf,
+        state_folder: PathBuf,
+    ) -> Harnesses {
         let homes =
             CliHomes { person: PersonEnvironment::of_this_process(), checkout, state_folder };
-        Harnesses { homes, state: Arc::default() }
+        Harnesses { homes, state }
     }
 
     /// The same CLIs with private folders for another clone, whose jobs so see none of this one's
     /// sessions. What is known of sign-ins and usage is shared.
     pub fn for_clone(&self, checkout: PathBuf, state_folder: PathBuf) -> Harnesses {
-        Harnesses { state: Arc::clone(&self.state), ..Harnesses::new(checkout, state_folder) }
+        Harnesses::knowing(Arc::clone(&self.state), checkout, state_folder)
     }
 
     /// Takes up the board's list, and checks each CLI's sign-in.
@@ -107,7 +119,7 @@ impl Harnesses {
     /// Each harness's state, for the board.
     pub fn states(&self) -> Vec<HarnessState> {
         let state = self.state.lock();
-        state.inventory.states(&state.usage)
+        state.inventory.states(&state.usage.by_harness)
     }
 
     /// One line for each harness that is installed, which says who pays for it.
@@ -132,9 +144,7 @@ impl Harnesses {
         if let Some(rule) = &harness.usage
             && rule.source == source
         {
-            let mut state = self.state.lock();
-            let usage = state.usage.entry(harness.key.clone()).or_default();
-            usage.observe(rule, event);
+            self.state.lock().usage.update(&harness.key, |usage| usage.observe(rule, event));
         }
     }
 
@@ -142,11 +152,11 @@ impl Harnesses {
     /// again, if it is paused for that or any other reason.
     pub fn note_refusal(&self, harness: &Harness, refused_for: Option<Duration>) -> Option<Time> {
         let now = Time::from(jiff::Timestamp::now());
-        let mut state = self.state.lock();
-        let usage = state.usage.entry(harness.key.clone()).or_default();
-        if let Some(wait) = refused_for {
-            usage.refused_until = Some(now + wait);
-        }
+        let usage = self.state.lock().usage.update(&harness.key, |usage| {
+            if let Some(wait) = refused_for {
+                usage.refused_until = Some(now + wait);
+            }
+        });
         usage.paused_until(now)
     }
 

@@ -101,6 +101,7 @@ pub fn node_prompt(
         prompt +=
             &section("# The task in hand", "", Some(&format!("{title} (task {id})\n\n{body}")));
     }
+    prompt += &section("# Work so far", "", vars.handover.as_deref());
     prompt += &section("# Rules", RULES, vars.rules.as_deref());
     // A node that places these itself has no need of a second copy.
     if !job.run.contains("{findings}") {

@@ -10,7 +10,7 @@ use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
 
 record!(Card {
-    id, title, tag, stage_id, position, status, status_since, active_owner, archived, is_finished,
+    id, title, tag, agent, stage_id, position, status, status_since, active_owner, archived, is_finished,
     next_work_stage_id, is_untrusted, budget_since, is_over_budget, created_at;
     json: rejection;
     nested: workspace

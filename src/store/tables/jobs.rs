@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use crate::model::ids::{AttemptId, CommitId, JobId, RunId, RunnerId};
 use crate::model::protocol::JobKind;
+use crate::model::run::agent_choice::AgentChoice;
 use crate::model::run::job::{Job, LiveJob, NodeWork, Work};
 use crate::model::time::Time;
 use crate::model::workspace::{Workspace, WorkspaceLocation};
+use crate::store::columns::JsonColumn;
 use crate::store::db::sql;
 use crate::store::rows::{FromRow, Parameters, RowFields, ToParameters};
 use crate::store::{ReadDb, Result, WriteDb};
@@ -110,6 +112,7 @@ impl FromRow for Work {
         let isolation = row.get("isolation");
         let node_type = row.get("node_type");
         let llm = row.get("llm");
+        let JsonColumn(refusals) = row.get("refusals")?;
         Ok(match kind {
             JobKind::Node => Work::Node(NodeWork {
                 attempt_id: attempt_id?,
@@ -118,6 +121,7 @@ impl FromRow for Work {
                 isolation: isolation?,
                 node_type: node_type?,
                 llm: llm?,
+                refusals,
             }),
             JobKind::Talk => Work::Talk,
             JobKind::Evidence => Work::Evidence,
@@ -141,7 +145,8 @@ impl FromRow for LiveJob {
             pinned_to: None,
             behind_a_stopping_job: row.get("behind_a_stopping_job")?,
             has_an_alarm: row.get("has_an_alarm")?,
-            harness: None,
+            harness: row.get("started_harness")?,
+            agent: AgentChoice::named(row.get("card_agent")?),
         })
     }
 }
@@ -170,6 +175,8 @@ impl ToParameters for Job {
         parameters.offer(":fan_out_branch_id", node.and_then(|node| node.fan_out_branch_id))?;
         parameters.offer(":isolation", node.map(|node| node.isolation))?;
         parameters.offer(":node_type", node.map(|node| node.node_type))?;
+        let refusals = node.map(|node| node.refusals.as_slice()).unwrap_or_default();
+        parameters.offer(":refusals", JsonColumn(refusals))?;
         parameters.offer(":llm", node.and_then(|node| node.llm.as_ref()))
     }
 }

@@ -63,6 +63,11 @@ impl FromRow for PastAttempt {
 }
 
 impl ReadDb<'_> {
+    /// Each agent that has been started on a card with each node that it was given, oldest first.
+    pub fn agents_and_nodes(self, card: CardId) -> Result<Vec<(String, String)>> {
+        self.all(sql!(attempts / agents_and_nodes), [card])
+    }
+
     pub fn find_run(self, id: RunId) -> Result<Option<Run>> {
         self.optional(sql!(runs / get), [id])
     }

@@ -85,6 +85,10 @@ pub fn answers(question: Option<EntryId>) -> Markup {
 fn draw(remedy: &Remedy) -> Markup {
     match remedy {
         Remedy::Restore { card } => button("Restore", endpoints::RESTORE_CARD.at(card), json!({})),
+        Remedy::UseAgent { card, agent } => html! {
+            (button(&format!("Give it to {agent}"), endpoints::EDIT_CARD.at(card), json!({"agent": agent})))
+            .for-admins { (link("Set fallback agents", "/settings#work")) }
+        },
         Remedy::Acknowledge { card, alarms } => acknowledge(card, alarms),
         Remedy::Review { card, .. } => link("Open Review", &card_url(card, "/review")),
         // Its note goes in the form that has just been refused.
@@ -236,6 +240,7 @@ fn change_setting(setting: Setting) -> Markup {
         | SettingType::Switch
         | SettingType::PathPatterns
         | SettingType::AgentName
+        | SettingType::AgentNames
         | SettingType::Seconds
         | SettingType::Days => "work",
         SettingType::DollarLimit

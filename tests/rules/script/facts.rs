@@ -36,6 +36,7 @@ impl Script {
             "model" | "effort" => text(&claim(), name),
             "run_text" => text(&claim(), "run"),
             "harness" => text(&claim(), "harness.key"),
+            "handover" => claim()["vars"]["handover"].as_str().unwrap_or("none").to_owned(),
             "check" => text(&claim(), "success_check"),
             "findings" | "prior_detail" | "guidance" | "discussion" | "task" | "task_body" => {
                 text(&claim(), &format!("vars.{name}"))

@@ -28,8 +28,8 @@ use serde_json::{Value, json};
 use crate::support::world::{World, request};
 use crate::support::{flow, loose_json, template_with};
 
-/// What `+flag` may be in a report. The two that end in `=` take an amount.
-const FLAGS: [&str; 10] = [
+/// What `+flag` may be in a report. Those that end in `=` take a value.
+const FLAGS: [&str; 11] = [
     "+commit",
     "+no_checkpoint",
     "+landed",
@@ -40,6 +40,7 @@ const FLAGS: [&str; 10] = [
     "+resume_soonish",
     "+cost=",
     "+tokens=",
+    "+refusal=",
 ];
 
 /// The state of a script that is being run.
@@ -188,6 +189,7 @@ impl Script {
                 person!(|tx| tx.reject(&card, request(rejection)))
             }
             "retry" => person!(|tx| tx.retry(&card, &request(json!({"at": given})))),
+            "retry-with" => person!(|tx| tx.retry(&card, &request(json!({"agent": text})))),
             "acknowledge" => person!(|tx| tx.acknowledge(&card, &Default::default())),
             "talk" => person!(|tx| tx.talk(&card, text)),
             "cancel" => person!(|tx| tx.cancel(&card, given.as_deref())),
@@ -350,6 +352,7 @@ impl Script {
             "cost": amount("+cost="), "tokens": amount("+tokens="),
             "session_id": job.agent().resume_session.clone().unwrap_or_else(|| format!("session of {node}")),
             "resume_at": resume_at,
+            "refusal": flags.iter().find_map(|flag| flag.strip_prefix("+refusal=")),
         });
         if !flags.contains(&"+reply_lost") {
             self.runners.get_mut(&self.runner).unwrap().holds.retain(|held| held.id != job.id);

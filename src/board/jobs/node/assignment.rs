@@ -11,6 +11,7 @@ use crate::model::protocol::{
 };
 use crate::model::remedy::Message;
 use crate::model::repository::Repository;
+use crate::model::run::agent_choice::AgentChoice;
 use crate::model::run::job::NodeWork;
 use crate::model::run::{Attempt, Run};
 use crate::model::runner::Runner;
@@ -25,6 +26,8 @@ pub(in crate::board) struct ResolvedNode {
     pub agent: Option<String>,
     pub harness: Option<Harness>,
     model: Option<String>,
+    effort: Option<String>,
+    subagent: Option<String>,
     check: Option<Vec<String>>,
 }
 
@@ -34,6 +37,7 @@ impl ReadTx<'_> {
         &self,
         node: &Node,
         repo: &Repository,
+        choice: &AgentChoice,
     ) -> Result<std::result::Result<ResolvedNode, Message>> {
         let verify_command = &repo.commands.verify_command;
         if node.needs_the_verify_command() && verify_command.is_none() {
@@ -44,7 +48,8 @@ impl ReadTx<'_> {
             return Ok(Ok(ResolvedNode { run, ..ResolvedNode::default() }));
         }
         let agents = self.agents()?;
-        let agent = match self.choose_agent(&agents, node.llm.as_deref()) {
+        let agent = match self.choose_agent(&agents, node.llm.as_deref().or(choice.name.as_deref()))
+        {
             Ok(agent) => agent,
             Err(lack) => return Ok(Err(lack)),
         };
@@ -54,13 +59,22 @@ impl ReadTx<'_> {
             }
             _ => node.success_check.clone(),
         };
-        Ok(Ok(ResolvedNode {
+        let mut resolved = ResolvedNode {
             run,
             agent: Some(agent.name.clone()),
             harness: self.harnesses()?.into_iter().find(|harness| harness.key == agent.harness),
-            model: node.model.clone().or_else(|| agent.model.clone()),
+            model: agent.model.clone(),
             check,
-        }))
+            ..ResolvedNode::default()
+        };
+        // A node's model, effort and sub-agent are names that only the CLI it was written for knows.
+        let written_for = self.choose_agent(&agents, node.llm.as_deref());
+        if choice.replaces.is_none() && written_for.is_ok_and(|own| own.harness == agent.harness) {
+            resolved.model = node.model.clone().or(resolved.model);
+            resolved.effort.clone_from(&node.effort);
+            resolved.subagent.clone_from(&node.agent);
+        }
+        Ok(Ok(resolved))
     }
 
     /// What a runner is told of an attempt. It is read before the claim is recorded, since some of
@@ -95,8 +109,8 @@ impl ReadTx<'_> {
             agent: AgentSettings {
                 harness: resolved.harness,
                 model: resolved.model,
-                effort: node.effort.clone(),
-                subagent: node.agent.clone(),
+                effort: resolved.effort,
+                subagent: resolved.subagent,
                 resume_session: attempt.session_id.clone(),
                 session_spend: attempt.session_spend,
             },

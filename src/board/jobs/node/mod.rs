@@ -2,6 +2,7 @@
 
 mod assignment;
 mod checks;
+mod handover;
 mod report;
 mod start;
 mod without_a_result;

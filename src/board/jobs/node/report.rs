@@ -108,7 +108,12 @@ impl WriteTx<'_> {
                 {
                     self.note_green_tests(job.runner_id, driver.card, report.tests.as_ref())?;
                 }
-                driver.settle(attempt, outcome, detail)
+                match report.refusal {
+                    Some(cause) if outcome == Outcome::Blocked => {
+                        self.settle_a_refusal(&mut driver, (job, work), attempt, cause, detail)
+                    }
+                    _ => driver.settle(attempt, outcome, detail),
+                }
             }
             ReportEffect::TryAgain { due, outages, detail } => {
                 let mut text = self.db.attempt_text(attempt.id)?;

@@ -6,8 +6,9 @@ use crate::board::runs::RunDriver;
 use crate::board::{Result, WriteTx};
 use crate::model::card::Card;
 use crate::model::flow::{Isolation, Node, NodeType};
+use crate::model::run::Outcome;
+use crate::model::run::agent_choice::AgentChoice;
 use crate::model::run::job::{Job, JobState, NodeWork};
-use crate::model::run::{Attempt, Outcome};
 use crate::model::runner::Runner;
 
 /// A runner that comes back to its job has lost no attempt, but it may not do so for ever.
@@ -19,6 +20,7 @@ impl WriteTx<'_> {
         &self,
         job: &Job,
         work: &NodeWork,
+        choice: &AgentChoice,
         runner: &Runner,
     ) -> Result<Option<JobInstructions>> {
         let mut card = self.card_in_workspace(job.card_id, job.workspace_id)?;
@@ -41,7 +43,7 @@ impl WriteTx<'_> {
 
         let flow = driver.flow.clone();
         let node = flow.node(&attempt.node_key).expect("a job's node is in its run's flow");
-        let resolved = match self.resolve_if_it_may_start(job, node, driver.card, runner)? {
+        let resolved = match self.resolve_if_it_may_start(job, node, choice, driver.card, runner)? {
             Ok(resolved) => resolved,
             Err(reason) => {
                 self.end_the_lease(job, JobState::Done)?;
@@ -52,15 +54,17 @@ impl WriteTx<'_> {
         if runner.first_claim_at.is_none() {
             self.db.note_a_first_claim(runner.id, self.now)?;
         }
-        if node.kind == NodeType::Agent {
-            self.hand_on_the_session(&mut attempt, runner)?;
-            self.db.deliver_steers(job.card_id, attempt.id)?;
-        }
         attempt.runner = Some(runner.name.clone());
         attempt.agent.clone_from(&resolved.agent);
         attempt.harness = resolved.harness.as_ref().map(|harness| harness.key.clone());
-        let instructions =
+        let mut handover = None;
+        if node.kind == NodeType::Agent {
+            handover = self.take_over(job, &mut attempt, choice, runner)?;
+            self.db.deliver_steers(job.card_id, attempt.id)?;
+        }
+        let mut instructions =
             self.instructions_for(work, &attempt, node, resolved, &driver, runner)?;
+        instructions.vars.handover = handover;
         attempt.started_at.get_or_insert(self.now);
         self.db.save_attempt(&attempt)?;
         Ok(Some(instructions))
@@ -71,6 +75,7 @@ impl WriteTx<'_> {
         &self,
         job: &Job,
         node: &Node,
+        choice: &AgentChoice,
         card: &mut Card,
         runner: &Runner,
     ) -> Result<std::result::Result<ResolvedNode, String>> {
@@ -88,22 +93,8 @@ impl WriteTx<'_> {
         }
         // The card's diagnosis gives the remedy, for as long as it is needed.
         let repo = self.repository(card.workspace.repo_id)?;
-        Ok(self.resolve_node(node, &repo)?.map_err(|lack| lack.without_remedies().to_string()))
-    }
-
-    /// Gives an attempt the session that it is to resume. No session leaves its machine.
-    fn hand_on_the_session(&self, attempt: &mut Attempt, runner: &Runner) -> Result<()> {
-        let history = self.db.attempts(attempt.run_id)?;
-        let has_run =
-            |earlier: &&Attempt| earlier.node_key == attempt.node_key && earlier.runner.is_some();
-        let Some(last) = history.iter().rfind(has_run) else { return Ok(()) };
-        if self.db.job_of(last.id)?.runner_id != Some(runner.id) {
-            attempt.session_id = None;
-        } else if last.outcome == Some(Outcome::Steered) {
-            // It may have named its session only as it stopped, after this attempt was queued.
-            attempt.session_id.clone_from(&last.session_id);
-            attempt.session_spend = last.session_spend;
-        }
-        Ok(())
+        Ok(self
+            .resolve_node(node, &repo, choice)?
+            .map_err(|lack| lack.without_remedies().to_string()))
     }
 }

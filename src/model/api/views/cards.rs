@@ -28,6 +28,9 @@ views! {
         pub card_ref: CardRef,
         pub title: String,
         pub tag: Option<String>,
+        /// The agent that stands in for the board's default on this card.
+        #[serde(default)]
+        pub agent: Option<String>,
         pub status: CardStatus,
         pub status_since: Time,
         pub stage_id: StageId,
@@ -78,6 +81,9 @@ views! {
         pub id: Option<UserId>,
     }
 
+    /// An agent, and the nodes of a card that it has been started on.
+    pub struct AgentWork { pub agent: String, pub nodes: Vec<String> }
+
     /// A stored file that no card has yet.
     pub struct UploadedFile { pub sha256: String }
 
@@ -124,6 +130,9 @@ views! {
         /// The card that undoes this one's latest landing.
         #[serde(default)]
         pub reverted_by: Option<CardRef>,
+        /// The agents that have worked on it, in the order in which they began.
+        #[serde(default)]
+        pub worked_on_by: Vec<AgentWork>,
         pub overlaps: Vec<OverlappingCard>,
         #[serde(default)]
         pub alarms: Vec<Alarm>,
@@ -290,6 +299,15 @@ impl StackedCard {
 }
 
 impl CardView {
+    /// Such as `Claude (implement), Codex (implement, fix)`, if more than one agent has worked on it.
+    pub fn who_did_what(&self) -> Option<String> {
+        if self.worked_on_by.len() < 2 {
+            return None;
+        }
+        let describe = |work: &AgentWork| format!("{} ({})", work.agent, work.nodes.join(", "));
+        Some(self.worked_on_by.iter().map(describe).collect::<Vec<_>>().join(", "))
+    }
+
     /// The card that it builds on, unless that has landed or is done.
     pub fn unlanded_parent(&self) -> Option<&StackedCard> {
         let parent = self.summary.on.as_ref()?;

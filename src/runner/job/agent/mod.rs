@@ -68,7 +68,8 @@ pub fn run(attempt: &mut RunningAttempt) -> Result<(NodeResult, CommandEnding)> 
     if let Some(node_result) = NodeResult::declared(&launcher.files, NodeType::Agent) {
         return Ok((node_result, ending));
     }
-    if matches!(transcript.refusal, Some((ServiceRefusal::Usage, _))) {
+    report.refusal = transcript.refusal.as_ref().map(|(cause, _)| *cause);
+    if report.refusal == Some(ServiceRefusal::Usage) {
         report.resume_at = paused_until.map(|reset| serde_json::json!(reset));
     }
     let ended = agent.ended(ending, &transcript);

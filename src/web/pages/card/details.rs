@@ -8,6 +8,7 @@ use crate::board::{ReadTx, Result};
 use crate::model::api::endpoints;
 use crate::model::api::views::{CardSummary, CardView, Dependency};
 use crate::model::ids::CardRef;
+use crate::web::agent_menu::agent_menu;
 use crate::web::components::{card_url, owner_names};
 use crate::web::repo_fields::{base_and_parent_fields, labelled_repo_menu};
 
@@ -18,6 +19,12 @@ pub fn section(tx: &ReadTx, card: &CardView) -> Result<Markup> {
         section #facts .stack {
             h2 { "Details" }
             (facts(card, tx.has_several_repositories()?))
+            @if !summary.done && !summary.archived {
+                form #edit-agent .row data-api=(endpoints::EDIT_CARD.at(&summary.card_ref)) {
+                    (agent_menu(tx, summary.agent.as_deref())?)
+                    button.bottom { "Assign" }
+                }
+            }
             details #edit-details {
                 summary.quiet { "Edit title, tag and blockers" }
                 .stack {
@@ -38,6 +45,7 @@ fn facts(card: &CardView, has_several_repos: bool) -> Markup {
         dl.facts {
             dt { "Owner" }
             dd { @if summary.owners.is_empty() { "Nobody" } @else { (owner_names(summary)) } }
+            @if let Some(agents) = card.who_did_what() { dt { "Work by" } dd { (agents) } }
             @if let Some(tag) = &summary.tag { dt { "Tag" } dd { (tag) } }
             @if has_several_repos { dt { "Repository" } dd { (summary.repo) } }
             @if summary.repo_label.is_some() {

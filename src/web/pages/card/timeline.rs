@@ -59,6 +59,7 @@ fn wording(entry: &EntryView) -> Wording {
         | EntryType::Edited
         | EntryType::Moved
         | EntryType::OwnersChanged
+        | EntryType::AgentChanged
         | EntryType::Attached
         | EntryType::Approved
         | EntryType::Archived

@@ -19,6 +19,7 @@ fn field(tx: &ReadTx, setting: Setting) -> Result<Markup> {
         SettingType::Switch => switch_menu(setting, &value),
         SettingType::PathPatterns => text_box(setting, &value, Some("checks/** !src/testing/**")),
         SettingType::Hours => text_box(setting, &value, Some("Always, or Mon-Fri 09:00-18:00")),
+        SettingType::AgentNames => text_box(setting, &value, Some("None, or Codex,Gemini")),
         SettingType::AgentName => agent_menu(tx, setting, &value)?,
         SettingType::DollarLimit | SettingType::CountLimit => {
             limit_box(setting.as_str(), value_type, &value)

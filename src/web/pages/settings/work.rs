@@ -23,7 +23,7 @@ pub fn section(tx: &ReadTx) -> Result<Markup> {
                     (fields(tx, &[Setting::PreviewCommand])?)
                     .fields { (fields(tx, &[Setting::Evidence, Setting::TestPaths])?) }
                 }
-                .fields { (fields(tx, &[Setting::DefaultAgent, Setting::LogRetention])?) }
+                .fields { (fields(tx, &[Setting::DefaultAgent, Setting::FallbackAgents, Setting::LogRetention])?) }
                 .row { button { "Save" } }
             }
         }
