@@ -19,7 +19,7 @@ pub fn dialog(tx: &ReadTx) -> Result<Markup> {
                     placeholder="Anything the agent should know, in Markdown" {}
                 input name="depends_on" data-as="list" aria-label="Blockers"
                     placeholder="Refs of cards that must be done first";
-                (agent_menu(tx, None)?)
+                .row { (agent_menu(tx, None)?) }
                 details {
                     summary.quiet { "Base and parent" }
                     .stack { .fields { (base_and_parent_fields(None, None)) } }

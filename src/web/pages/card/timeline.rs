@@ -53,7 +53,7 @@ fn wording(entry: &EntryView) -> Wording {
         EntryType::Steer => Wording::Quotation("steered the agent"),
         EntryType::NodeFinished => Wording::Quotation("reported on a step"),
         // Relay raises an alarm, and a person acknowledges it.
-        EntryType::Alarm if is_by_relay => Wording::Statement,
+        EntryType::Alarm | EntryType::AgentChanged if is_by_relay => Wording::Statement,
         EntryType::Alarm
         | EntryType::Created
         | EntryType::Edited
