@@ -32,7 +32,8 @@ EOF
 echo "This is the scripted stand-in, not a model."
 
 if mentions "CHANGES REQUESTED"; then
-    note=$(printf '%s\n' "$prompt" | sed -n '/CHANGES REQUESTED/{n;p;}' | tail -n 1)
+    note=$(printf '%s\n' "$prompt" | sed '/^# Card /,/^# Where you work/d' |
+        sed -n '/CHANGES REQUESTED/{n;p;}' | tail -n 1)
     mkdir -p notes
     printf '%s\n' "$note" >>"notes/$RELAY_REF.txt"
     finish "Record the reviewer's note" "A script cannot act on a note, so I wrote it down in notes/."

@@ -644,3 +644,12 @@ FROM commands WHERE kind = 'run_parked';
 UPDATE attempts SET detail = replace(replace(detail, sets_a_test_command, ''), adds_an_agent, '')
 FROM commands WHERE detail GLOB 'The board has no *';
 DROP TABLE commands;
+
+-- A flow held copies of the built-in prompts. Those that nobody edited become references.
+UPDATE flow_versions SET document = json_set(document, '$.nodes', json((
+    SELECT json_group_array(
+        json_replace(value, '$.run', coalesce(prompt_reference(value ->> 'run'), value ->> 'run'))
+        ORDER BY node.key
+    )
+    FROM json_each(document, '$.nodes') AS node
+)));

@@ -144,15 +144,19 @@ impl WriteTx<'_> {
         Ok(())
     }
 
-    /// On one line: what the card's last agent said of its work, or how its last failure ended.
+    /// On one line: what an agent said of the whole card, or how its last failure ended.
     fn last_summary(&self, card: &Card) -> Result<String> {
+        if card.status == CardStatus::InReview
+            && let Some(attempt) = self.main_attempt(card.id)?
+            && let Some(detail) = self.db.attempt_text(attempt.id)?.detail
+        {
+            let summary = format!("{}: {detail}", attempt.node_key);
+            return Ok(text::one_line(text::head(&summary, DETAIL_CHARS)));
+        }
         let timeline = self.db.timeline(card.id)?;
         let mut of_this_run =
             timeline.iter().rev().take_while(|entry| entry.kind != EntryType::RunStarted);
         let summary = match card.status {
-            CardStatus::InReview => of_this_run
-                .find(|entry| entry.kind == EntryType::NodeFinished)
-                .map(|entry| text::head(&entry.text, DETAIL_CHARS)),
             CardStatus::Failed => {
                 of_this_run.find(|entry| entry.kind == EntryType::RunFailed).and_then(|entry| {
                     Some(text::tail(entry.text.split_once('\n')?.1, DETAIL_CHARS / 2))

@@ -9,7 +9,7 @@ use crate::model::time::Time;
 /// Earlier talk is background, so only its end is worth a prompt's space.
 const DISCUSSION_BYTES: usize = 32 * 1024;
 
-/// It is here and not in a prompt, since a board's flows hold their own copies of those.
+/// It is here and not in a prompt, so that a flow with prompts of its own has it too.
 const HOW_TO_REPLY: &str = "\
 Unless your step only checks the work, answer each comment that has no reply yet, before you finish. \
 The reviewer reads your reply beside the comment. ID is the comment's number:

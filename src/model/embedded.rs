@@ -43,6 +43,28 @@ pub const PROMPTS: &[(&str, &str)] = embed!(
         "verdict",
         "resolve",
         "fix",
+        "mend-build",
+        "rework",
+        "sent-back",
+        "review-card",
+        "amend"
+    ]
+);
+/// The prompts of which release 0.1.0 stored copies in its flows.
+pub const RELEASED_PROMPTS: &[(&str, &str)] = embed!(
+    "prompts/0.1.0",
+    ".md",
+    [
+        "spec",
+        "plan",
+        "implement",
+        "implement-task",
+        "review",
+        "review-behaviour",
+        "review-design",
+        "verdict",
+        "resolve",
+        "fix",
         "mend-build"
     ]
 );
@@ -64,15 +86,6 @@ pub fn with_shared_flow(flow: &Value) -> Result<Value, Problems> {
         return Err(Problems::one(format!("There is no built-in flow {name:?}. {hint}")));
     };
     Ok(parse(source))
-}
-
-/// The text of `@first @second`, if each word names a built-in prompt.
-pub fn prompts(run: &str) -> Option<String> {
-    let mut texts = Vec::new();
-    for word in run.split_whitespace() {
-        texts.push(find(PROMPTS, word.strip_prefix('@')?)?.trim());
-    }
-    Some(texts.join("\n\n"))
 }
 
 pub fn find(files: &[(&str, &'static str)], name: &str) -> Option<&'static str> {

@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
+use rusqlite::functions::FunctionFlags;
 use rusqlite::{Connection, TransactionBehavior};
 
 use super::{Error, Result, database_copy};
+use crate::model::flow::prompts;
 
 const MIGRATIONS: &[&str] = &[
     include_str!("../../sql/migrations/001_board.sql"),
@@ -30,6 +32,14 @@ pub fn apply(connection: &mut Connection, backups: &Path) -> Result<()> {
     if found > 0 {
         database_copy::write(connection, &backups.join(format!("format-{found}.db")))?;
     }
+    connection.create_scalar_function(
+        "prompt_reference",
+        1,
+        FunctionFlags::SQLITE_UTF8,
+        |call| {
+            Ok(call.get::<Option<String>>(0)?.as_deref().and_then(prompts::reference_for_a_copy))
+        },
+    )?;
     // Replacing a table drops one that others refer to. This cannot be set inside a transaction.
     connection.pragma_update(None, "foreign_keys", false)?;
     while apply_the_next(connection)? {}

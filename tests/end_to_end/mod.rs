@@ -26,6 +26,7 @@ mod planted;
 mod previews;
 mod private_git;
 mod processes;
+mod prompts;
 mod pull_requests;
 mod real_agents;
 mod refusals;

@@ -53,7 +53,7 @@ fn an_agent_is_told_the_card_and_why_its_last_try_failed() {
     team.ok(&["reject", &card, "Not {title} enough", "--comment", "a.txt:1:Why: empty?"]);
     team.rests(&card, "Code:Review in_review");
     for words in [
-        "Implement card RLY-1.",
+        "A person has reviewed card RLY-1",
         "# Card RLY-1: Add {ref}",
         "It has {branch} in it",
         "Said before it began",

@@ -17,7 +17,8 @@ const ADD_A_FILE: &str = "
 const RESOLVE: &str = r#"
     if told conflicts; then
         relay git-fetch
-        eval "$(printf '%s' "$prompt" | grep -o 'git rebase --onto [^`]*' | tail -1)"
+        eval "$(printf '%s' "$prompt" | sed '/^# Card /,/^# Where you work/d' |
+            grep -o 'git rebase --onto [^`]*' | tail -1)"
         echo both > shared.txt
         git add -A
         git rebase --continue

@@ -46,7 +46,7 @@ fn planned_takes_three_tasks_and_a_question_to_done() {
         &team.history("1"),
         &format!(
             "plan:succeeded {reviewed} implement:succeeded review:failed \
-             {reviewed} {reviewed} rebase:succeeded tests:succeeded"
+             {reviewed} {reviewed} rebase:succeeded tests:succeeded review_card:succeeded"
         ),
     );
     assert_has(&team.read("shared/prompts/RLY-1-review"), "from its author:\n\nDid implement.");

@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
+use relay::model::flow::prompts;
 use serde_json::{Map, Value, json};
 
 use crate::support::sandbox::TestSandbox;
@@ -106,6 +107,11 @@ fn assert_holds(now: &Value, then: &Value, place: &str) {
     match then {
         // This is where the daemon listens, which is not stored.
         _ if place.starts_with("/triggers") && place.ends_with("/url") => {}
+        // An unedited copy of a built-in prompt has become a reference to it.
+        Value::String(copy) if place.ends_with("/run") => {
+            let reference = prompts::reference_for_a_copy(copy);
+            assert_eq!(now, reference.as_ref().unwrap_or(copy), "{place}");
+        }
         Value::Object(fields) => {
             for (name, then) in fields {
                 let place = format!("{place}/{name}");
@@ -150,4 +156,24 @@ fn every_stored_format_opens_and_reads_back_whole() {
         }
         team.ok(&["create", "It can be written too"]);
     }
+}
+
+#[test]
+fn unedited_prompts_of_the_first_format_become_references_and_edited_ones_stay() {
+    let sandbox = TestSandbox::new();
+    sandbox.sh(&format!("cp -r '{FORMATS}/1/data' '{FORMATS}/1/answers.json' .."));
+    let edit = "UPDATE flow_versions SET document = replace(document, 'Find the cause', 'Find it')";
+    rusqlite::Connection::open(sandbox.path("data/relay.db")).unwrap().execute(edit, []).unwrap();
+    let team = Team::reopen(sandbox);
+    let answers: Value = serde_json::from_str(&team.read("answers.json")).unwrap();
+    let saved = &answers["/template"]["body"]["data"]["flows"][0];
+    let edited = saved["nodes"][2]["run"].as_str().unwrap().replace("Find the cause", "Find it");
+    let runs = || {
+        let flow = team.api().get("/api/flows/code");
+        json!([flow["nodes"][0]["run"], flow["nodes"][1]["run"], flow["nodes"][2]["run"]])
+    };
+    assert_eq!(runs(), json!(["@implement", null, edited]));
+
+    team.api().call("PUT", "/api/flows/code", saved).data();
+    assert_eq!(runs(), json!(["@implement", null, "@fix"]));
 }

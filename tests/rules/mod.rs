@@ -25,6 +25,7 @@ mod remedies;
 mod removed_runners;
 mod repeats;
 mod review_comments;
+mod rework;
 mod routing;
 mod sandboxes;
 mod scheduling;

@@ -190,6 +190,10 @@ fn the_pages_of_a_board_in_trouble_have_buttons_and_no_commands() {
     );
     let board = world.read(pages::board::page);
     let flow = world.read(|tx| pages::flows::page(tx, "code", None, None));
+    // The commands in a built-in prompt are for an agent.
+    let prompt = Regex::new(r#"(?s)<details id="built-in-prompt.*?</details>"#).unwrap();
+    assert_has(prompt.find(&flow).unwrap().as_str(), "Implement card {ref}.");
+    let flow = prompt.replace_all(&flow, "").into_owned();
     let card = world.read(|tx| pages::card::page(tx, "2"));
     for page in [board, flow, card] {
         assert_has(&page, "Add a queue before Code</button>");

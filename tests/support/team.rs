@@ -25,7 +25,7 @@ prompt=$(cat)
 mkdir -p "$SHARED/prompts"
 printf '%s' "$prompt" > "$SHARED/prompts/$RELAY_REF-$node"
 told() {
-    case $prompt in
+    case $(printf '%s' "$prompt" | sed '/^# Card /,/^# Where you work/d') in
         *Findings*"$1"* | *Guidance*"$1"*) true;;
         *) false;;
     esac

@@ -8,6 +8,7 @@ use crate::model::board::stage::{Stage, StageType};
 use crate::model::card::review::ReviewSubject;
 use crate::model::card::timeline::{AuthorType, EntryType, TimelineEntry};
 use crate::model::card::{Card, CardStatus, Rejection};
+use crate::model::flow::prompts::REQUESTED_CHANGES_TASK;
 use crate::model::ids::{CardId, CardRef, CommitId, EntryId};
 use crate::model::input::limits;
 use crate::model::refusal::RefusalCode;
@@ -116,7 +117,7 @@ impl WriteTx<'_> {
         if self.loops_over_tasks(to)? && self.db.task_progress(card.id)?.1 > 0 {
             // A task's body is Markdown, and a flow's note is what one of its nodes printed.
             let body = if by.kind == AuthorType::Relay { fenced(&note) } else { note.clone() };
-            self.db.append_task(card.id, "Make the requested changes", Some(&body), false)?;
+            self.db.append_task(card.id, REQUESTED_CHANGES_TASK, Some(&body), false)?;
         }
         card.workspace.approved_sha = None;
         self.db.save_workspace(&card.workspace)?;

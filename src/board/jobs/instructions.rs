@@ -100,6 +100,9 @@ impl ReadTx<'_> {
             findings: None,
             prior_detail: None,
             handover: None,
+            test_command: None,
+            earlier_work: None,
+            review: None,
         })
     }
 }

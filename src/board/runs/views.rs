@@ -3,6 +3,7 @@
 use crate::board::error::refuse_with;
 use crate::board::{ReadTx, Result};
 use crate::model::api::views::{AttemptView, LogPage, LogText, RunView};
+use crate::model::flow::prompts::REVIEW_CARD;
 use crate::model::flow::{Flow, NodeType};
 use crate::model::ids::{AttemptId, CardId};
 use crate::model::input::limits;
@@ -22,9 +23,45 @@ impl ReadTx<'_> {
         self.db.runs(self.card(card_ref)?.id)?.into_iter().map(view).collect()
     }
 
-    /// The agents' attempts that made the card's change, oldest first. Their details are the
-    /// summary of the whole card.
-    pub fn attempts_behind_the_change(&self, card: CardId) -> Result<Vec<AttemptView>> {
+    /// The attempts whose details are the summary of the whole card, the main one first.
+    pub fn summarising_attempts(&self, card: CardId) -> Result<Vec<AttemptView>> {
+        let mut attempts = self.attempts_behind_the_change(card)?;
+        if let Some(review) = self.review_of_the_whole_card(card)? {
+            attempts.retain(|attempt| attempt.id != review.id);
+            attempts.insert(0, review);
+        }
+        attempts.into_iter().map(|attempt| self.attempt_view(attempt)).collect()
+    }
+
+    /// The one attempt that best says what the card's latest run has made of the card.
+    pub(in crate::board) fn main_attempt(&self, card: CardId) -> Result<Option<Attempt>> {
+        if let Some(review) = self.review_of_the_whole_card(card)? {
+            return Ok(Some(review));
+        }
+        let Some(run) = self.db.latest_run(card)? else { return Ok(None) };
+        let mut attempts = self.attempts_behind_the_change(card)?;
+        attempts.extend(self.db.attempts(run.id)?.into_iter().rfind(is_an_agents_success));
+        Ok(attempts.into_iter().find(|attempt| attempt.run_id == run.id))
+    }
+
+    /// The attempt that passed the whole card, if the last agent to succeed on it did that.
+    fn review_of_the_whole_card(&self, card: CardId) -> Result<Option<Attempt>> {
+        let workspace = self.db.card(card)?.workspace;
+        for run in self.db.runs(card)?.iter().filter(|run| run.workspace_id == workspace.id) {
+            if let Some(last) = self.db.attempts(run.id)?.into_iter().rfind(is_an_agents_success) {
+                let flow = self.flow_of(run)?;
+                let prompt = flow.node(&last.node_key).and_then(|node| node.run.as_deref());
+                return Ok((prompt == Some(REVIEW_CARD)).then_some(last));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The agents' attempts that made the card's change, oldest first.
+    pub(in crate::board) fn attempts_behind_the_change(
+        &self,
+        card: CardId,
+    ) -> Result<Vec<Attempt>> {
         let workspace = self.db.card(card)?.workspace;
         let mut attempts = Vec::new();
         for run in self.db.runs(card)?.iter().rev() {
@@ -32,9 +69,7 @@ impl ReadTx<'_> {
                 attempts.extend(self.db.attempts(run.id)?);
             }
         }
-        attempts.retain(|attempt| {
-            attempt.node_type == NodeType::Agent && attempt.outcome == Some(Outcome::Succeeded)
-        });
+        attempts.retain(is_an_agents_success);
         let last = attempts.last().cloned();
         attempts.retain(|attempt| {
             let has_committed = attempt.git_sha.is_some() && attempt.git_sha != attempt.start_sha;
@@ -44,7 +79,7 @@ impl ReadTx<'_> {
         if attempts.is_empty() {
             attempts.extend(last);
         }
-        attempts.into_iter().map(|attempt| self.attempt_view(attempt)).collect()
+        Ok(attempts)
     }
 
     /// The version of the flow that a run is on.
@@ -140,4 +175,8 @@ impl ReadTx<'_> {
             asked: attempt.question.is_some(),
         })
     }
+}
+
+fn is_an_agents_success(attempt: &Attempt) -> bool {
+    attempt.node_type == NodeType::Agent && attempt.outcome == Some(Outcome::Succeeded)
 }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::model::board::template::Template;
 use crate::model::embedded::{self, TEMPLATES};
+use crate::model::flow::prompts;
 pub use crate::model::harness::builtin::{agents, harnesses};
 use crate::model::text;
 
@@ -31,10 +32,17 @@ impl Template {
     ///
     /// For a built-in template it is that one's name, and so stays when a release improves it.
     pub fn fingerprint(&self) -> String {
-        match template_names().find(|name| template(name).as_ref() == Some(self)) {
-            Some(name) => name.to_owned(),
-            None => text::digest(json!(self).to_string()),
+        if let Some(name) = template_names().find(|name| template(name).as_ref() == Some(self)) {
+            return name.to_owned();
         }
+        // Boards of release 0.1.0 know a template by the digest of its prompts' copies.
+        let mut with_copies = self.clone();
+        for node in with_copies.flows.iter_mut().flat_map(|flow| &mut flow.nodes) {
+            if let Some(copy) = node.run.as_deref().and_then(prompts::released_copy_of) {
+                node.run = Some(copy);
+            }
+        }
+        text::digest(json!(with_copies).to_string())
     }
 }
 
@@ -49,7 +57,9 @@ mod tests {
             assert_eq!(template.fingerprint(), name);
             let mut runs =
                 template.flows.iter().flat_map(|flow| &flow.nodes).flat_map(|node| &node.run);
-            assert_eq!(runs.find(|run| run.starts_with('@')), None);
+            let is_unknown =
+                |run: &&String| run.starts_with('@') && prompts::text_of(run).is_none();
+            assert_eq!(runs.find(is_unknown), None);
         }
         for agent in agents() {
             assert!(harnesses().iter().any(|harness| harness.key == agent.harness));

@@ -4,6 +4,7 @@ pub mod audit;
 pub mod command_template;
 mod graph;
 pub mod metrics;
+pub mod prompts;
 mod read;
 mod schema;
 mod validate;

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Edge, Flow, FlowTrigger, Node, NodeType, validate};
-use crate::model::embedded;
+use super::{Edge, Flow, FlowTrigger, Node, NodeType, prompts, validate};
 use crate::model::input::document::{ObjectReader, Problems};
 use crate::model::input::limits;
 
@@ -80,7 +79,8 @@ fn read_node(value: &Value, place: &str, problems: &mut Problems) -> Node {
     let node = Node {
         key,
         kind,
-        run: text("run").map(|run| embedded::prompts(&run).unwrap_or_else(|| canonical(run))),
+        run: text("run")
+            .map(|run| prompts::reference_for_a_copy(&run).unwrap_or_else(|| canonical(run))),
         llm: text("llm"),
         model: text("model"),
         effort: text("effort"),

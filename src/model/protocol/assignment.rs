@@ -297,7 +297,31 @@ pub struct CardVariables {
     /// A list of the rules for the whole board and for the card's repository, if there are any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rules: Option<String>,
+    /// For an agent node: the command that runs the project's tests.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test_command: Option<String>,
+    /// For an agent node: the summaries of the steps that have made the card's change so far.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier_work: Option<String>,
+    /// For an agent node whose role is `check`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub review: Option<ReviewScope>,
     /// The title and description were written outside the team.
     #[serde(default)]
     pub untrusted: bool,
+}
+
+/// What a reviewing step is to look at.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ReviewScope {
+    /// The card's commit before the task in hand. Without one, all of its commits are under review.
+    pub start_sha: Option<CommitId>,
+    pub last_look: Option<LastLook>,
+}
+
+/// The last time in a run that a step reviewed the same work: the commit, and what it said.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct LastLook {
+    pub git_sha: Option<CommitId>,
+    pub detail: Option<String>,
 }

@@ -11,6 +11,7 @@ use super::outcome::{NOT_YET, NodeResult};
 use super::shell_git::ShellGit;
 use super::{node_files, script};
 use crate::model::flow::NodeType;
+use crate::model::flow::command_template::fill;
 use crate::model::run::Outcome;
 use crate::runner::commands::{CommandResult, TreeCommands};
 use crate::runner::link::JobLog;
@@ -50,7 +51,6 @@ pub fn run_a_gate(
 
 /// The node's verdict, once its line has run.
 pub fn result_of(attempt: &mut RunningAttempt, ran: &CommandResult) -> NodeResult {
-    let job = attempt.job();
     let launcher = attempt.launcher;
     if let Some(declared) = NodeResult::declared(&launcher.files, attempt.node.node_type) {
         return declared;
@@ -58,7 +58,7 @@ pub fn result_of(attempt: &mut RunningAttempt, ran: &CommandResult) -> NodeResul
     if ran.succeeded() {
         return NodeResult::succeeded();
     }
-    let account = ran.describe_failure(&job.run);
+    let account = ran.describe_failure(&line_as_shown(launcher));
     if attempt.node.may_say_not_yet && ran.ending == CommandEnding::Exited(NOT_YET.into()) {
         attempt.report.not_yet = true;
         return NodeResult::new(Outcome::Blocked, ran.output.lines().last().unwrap_or(&account));
@@ -83,6 +83,15 @@ pub fn failure(launcher: &JobLauncher, refusal: Option<&str>, account: String) -
 /// The node's line, with its placeholders filled in.
 pub fn script_of(launcher: &JobLauncher) -> String {
     script::script(&launcher.job.run, |name| launcher.placeholder(name))
+}
+
+/// The node's line as the next agent is told of it. Placeholders for what people and agents wrote
+/// stay unfilled, since that text may be long or untrusted.
+fn line_as_shown(launcher: &JobLauncher) -> String {
+    fill(&launcher.job.run, |name| match name {
+        "ref" | "branch" | "base" | "relay" | "url" | "task_id" => launcher.placeholder(name),
+        _ => None,
+    })
 }
 
 /// Writes the node's script to a file, and returns the command that runs it.

@@ -4,7 +4,7 @@ use crate::board::jobs::instructions::JobInstructions;
 use crate::board::runs::RunDriver;
 use crate::board::{ReadTx, Result};
 use crate::model::card::Card;
-use crate::model::flow::{Isolation, Node, NodeType};
+use crate::model::flow::{Isolation, Node, NodeType, prompts};
 use crate::model::harness::Harness;
 use crate::model::protocol::{
     AgentSettings, AssignedWork, CardVariables, KnownCommits, NodeAssignment,
@@ -100,6 +100,14 @@ impl ReadTx<'_> {
         } else {
             None
         };
+        let mut vars = self.attempt_vars(card, run, attempt)?;
+        let mut prompt_or_line = resolved.run;
+        if node.kind == NodeType::Agent {
+            vars.test_command.clone_from(&commands.verify_command);
+            self.add_earlier_work(&mut vars, node, attempt, run)?;
+            let occasion = self.occasion(attempt, &vars, driver)?;
+            prompt_or_line = prompts::expand(&prompt_or_line, occasion);
+        }
         let assigned = NodeAssignment {
             run_id: run.id,
             node_id: node.key.clone(),
@@ -127,8 +135,8 @@ impl ReadTx<'_> {
         let was_claimed_before = attempt.started_at.is_some();
         Ok(JobInstructions {
             work: AssignedWork::Node(Box::new(assigned)),
-            run: resolved.run,
-            vars: self.attempt_vars(card, run, attempt)?,
+            run: prompt_or_line,
+            vars,
             git_sha: card.workspace.head_sha.clone(),
             timeout_s: node.timeout().as_secs_f64(),
             log_offset: if was_claimed_before { self.files.log_size(&attempt.id)? } else { 0 },

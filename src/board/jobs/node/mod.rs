@@ -2,6 +2,7 @@
 
 mod assignment;
 mod checks;
+mod earlier_work;
 mod handover;
 mod report;
 mod start;

@@ -60,6 +60,7 @@ impl WriteTx<'_> {
         let mut handover = None;
         if node.kind == NodeType::Agent {
             handover = self.take_over(job, &mut attempt, choice, runner)?;
+            self.resume_for_a_rework(&mut attempt, node, &driver, runner)?;
             self.db.deliver_steers(job.card_id, attempt.id)?;
         }
         let mut instructions =

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::board::{ReadTx, Result};
 use crate::model::flow::{
     Collection, DONE, Edge, EdgeOutcome, Flow, Guard, Isolation, NEEDS_INPUT, Node, NodeRole,
-    NodeType, SEND_BACK, START,
+    NodeType, SEND_BACK, START, prompts,
 };
 use crate::model::input::document::{self, Problems};
 use crate::model::text;
@@ -176,6 +176,7 @@ impl FlowDraft<'_> {
     fn prompt_or_command(&self, index: usize, kind: NodeType) -> Markup {
         let path = format!("nodes/{index}/run");
         let is_a_prompt = kind == NodeType::Agent;
+        let built_in = if is_a_prompt { prompts::text_of(&self.text_at(&path)) } else { None };
         let rows = if is_a_prompt { 8 } else { 2 };
         let hint = (kind == NodeType::Gate).then_some("The board's test command");
         html! {
@@ -183,6 +184,12 @@ impl FlowDraft<'_> {
                 @if is_a_prompt { "Prompt" } @else { "Command" }
                 textarea.code data-path=(path) rows=(rows) placeholder=[hint] {
                     "\n" (self.text_at(&path))
+                }
+            }
+            @if let Some(text) = built_in {
+                details id={ "built-in-prompt-" (index) } {
+                    summary { "The built-in text. To change it, copy it into the box." }
+                    pre { (text) }
                 }
             }
         }

@@ -20,7 +20,7 @@ const LATER_STEPS_SHOWN: usize = 2;
 
 /// The panel above the diff. A card with no commit has its text in place of a diff, and so not here.
 pub fn brief(tx: &ReadTx, card: &CardView, shows_a_diff: bool) -> Result<Markup> {
-    let mut steps = tx.attempts_behind_the_change(card.summary.id)?;
+    let mut steps = tx.summarising_attempts(card.summary.id)?;
     steps.retain(|step| step.detail.is_some());
     if !shows_a_diff && steps.is_empty() && card.attachments.is_empty() {
         return Ok(html! {});

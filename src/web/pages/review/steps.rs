@@ -26,7 +26,7 @@ pub fn steps(tx: &ReadTx, card: &CardView) -> Result<Markup> {
     if last_attempts.is_empty() {
         return Ok(html! {});
     }
-    let summarised = tx.attempts_behind_the_change(card.summary.id)?;
+    let summarised = tx.summarising_attempts(card.summary.id)?;
     Ok(html! {
         details #checks open[last_attempts.iter().any(|attempt| went_wrong(attempt))] {
             summary.quiet { "Steps of the last run" }
