@@ -144,7 +144,7 @@ pub fn plan(snapshot: &BoardSnapshot) -> Vec<CardDecision> {
         let mut hold = snapshot.allowance.on_a_run(flow.uses_agents, starting);
         for card in candidates {
             let is_a_pull = card.stage_id != stage.id;
-            let pin = pin(card, flow, &snapshot.runners);
+            let pin = pin(card, flow, snapshot);
             let repo = card.location.repo_id;
             let in_its_way = occupancy.against(&card.location);
             let ruling = if card.is_owned_by_a_person {
@@ -183,7 +183,7 @@ pub fn plan(snapshot: &BoardSnapshot) -> Vec<CardDecision> {
     decisions
 }
 
-fn pin(card: &RunCandidate, flow: &FlowHead, connected: &[Runner]) -> Option<RunnerId> {
+fn pin(card: &RunCandidate, flow: &FlowHead, snapshot: &BoardSnapshot) -> Option<RunnerId> {
     if flow.isolation != Isolation::Exclusive {
         return None;
     }
@@ -192,7 +192,17 @@ fn pin(card: &RunCandidate, flow: &FlowHead, connected: &[Runner]) -> Option<Run
         // The run will get another workspace.
         location.holder = None;
     }
-    admit::pin(&location, location.can_move(WorkspaceUse::NewRun), false, connected)
+    let is_fit = |runner: &Runner| {
+        let served = runner.repo(location.repo_id);
+        runner.capacity.exclusive > 0
+            && !runner.is_outdated()
+            && snapshot.allowance.shortage(runner).is_none()
+            && served.is_some_and(|served| served.failed_trial().is_none())
+    };
+    let connected = &snapshot.runners;
+    let holder = connected.iter().find(|runner| Some(runner.id) == location.holder);
+    let should_move = holder.is_some_and(|holder| !is_fit(holder)) && connected.iter().any(is_fit);
+    admit::pin(&location, location.can_move(WorkspaceUse::NewRun), should_move, connected)
 }
 
 /// How many slots of each kind each runner has left to give.

@@ -186,8 +186,8 @@ impl Simulation {
         self.has_faults = false;
         self.every_runner_takes_a_turn();
         self.daemon_ticks();
-        if self.rng.bool() {
-            self.reject_a_card_that_is_being_restacked();
+        if self.rng.u8(0..4) == 0 {
+            self.call_a_restack_off();
         }
         self.check();
         self.has_faults = true;

@@ -120,15 +120,17 @@ impl Simulation {
         }
     }
 
-    /// Rejects a card whose restack is queued or under way, if there is one.
-    pub(super) fn reject_a_card_that_is_being_restacked(&mut self) {
+    /// Archives and restores a card whose restack is queued or under way, if there is one.
+    pub(super) fn call_a_restack_off(&mut self) {
         let queue = json!(self.world.read(|tx| tx.queue()));
         let Some(job) = queue.as_array().unwrap().iter().find(|job| job["node"] == "restack")
         else {
             return;
         };
         let card = job["ref"].as_str().unwrap();
-        self.on(card, "reject", |tx, card| tx.reject(card, request(json!({"note": "No"}))));
+        self.on(card, "archive", |tx, card| tx.archive(card));
+        self.daemon_ticks();
+        self.on(card, "restore", |tx, card| tx.restore(card));
     }
 
     /// Reverts one of the cards that have landed, if any has.
