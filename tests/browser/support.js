@@ -18,7 +18,8 @@ const KEY = 'admin-key-for-the-tests';
 const AGENT = `
 prompt=$(cat)
 case $prompt in *'# Their message'*) echo "I am working on $(ls *.txt)."; exit;; esac
-told() { case $(printf '%s' "$prompt" | sed '/^# Card /,/^# Where you work/d') in *Guidance*"$1"*) true;; *) false;; esac; }
+beside_the_card=$(printf '%s' "$prompt" | sed '/^# Card /,/^# Where you work/d')
+told() { case $beside_the_card in *Guidance*"$1"*) true;; *) false;; esac; }
 finish() { git add -A && git commit -qm Work && relay outcome succeeded --detail "$1"; }
 eval "$(relay card "$RELAY_REF" --field description)"`;
 

@@ -192,7 +192,7 @@ test('nothing that is written in a page is lost', async (t) => {
   await t.test('a prompt comes back with Back, and replaces no newer version', async () => {
     const flow = () => team.api('GET /api/flows/code');
     const leaveWith = async (prompt) => {
-      await page.locator('#node-0 summary').click();
+      await page.locator('#node-0 summary').first().click();
       await page.getByLabel('Prompt').first().fill(prompt);
       await page.goto(url);
     };
