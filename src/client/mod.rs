@@ -1,7 +1,9 @@
-//! The HTTP client that the command line and the runner reach the board through.
+//! The HTTP client that the command line and the runner reach the board through, and the
+//! client of GitHub.
 
 pub mod address;
 mod error;
+pub mod github;
 pub mod home;
 mod http;
 pub mod logins;

@@ -7,6 +7,7 @@ pub mod diff;
 mod embedded;
 pub mod evidence;
 pub mod flow;
+pub mod forge;
 pub mod harness;
 pub mod ids;
 pub mod input;

@@ -84,9 +84,9 @@ fn each_kind_of_io_has_its_own_layers() {
         ("tiny_http", &["server"]),
         ("ureq", &["client", "server"]),
         ("git2", &["repo"]),
-        ("std::process", &["repo", "runner", "ops", "cli"]),
+        ("std::process", &["client", "repo", "runner", "ops", "cli"]),
         ("std::fs", &["store", "board", "server", "client", "repo", "runner", "ops", "cli"]),
-        ("Timestamp::now", &["board", "repo", "runner", "ops", "cli"]),
+        ("Timestamp::now", &["board", "client", "repo", "runner", "ops", "cli"]),
     ];
     let all_code = files(&folder("src"), "rs");
     for (name, _) in owners {

@@ -11,6 +11,7 @@ mod contract;
 mod crashes;
 mod diffs;
 mod evidence;
+mod github_api;
 mod harnesses;
 mod histories;
 mod landing;

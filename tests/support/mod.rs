@@ -1,5 +1,6 @@
 //! What the tests share: waiting on a condition, assertions, and short ways to write flows and boards.
 
+pub mod github;
 pub mod http;
 pub mod machines;
 pub mod sandbox;

@@ -1,13 +1,12 @@
 //! `relay pull-request`: ships a card through one pull request, in place of `relay land`.
 
 mod body;
-mod github;
 
 use anyhow::{Context, Result, bail};
 
-use self::github::{GitHubOutage, PullRequest};
 use super::ship_node::{ShipNode, ShipResult};
-use crate::client::Client;
+use crate::client::github::{self, GitHub, PullRequest};
+use crate::client::{Client, home};
 use crate::model::api::endpoints;
 use crate::model::api::requests::CardPatch;
 use crate::model::api::views::RunView;
@@ -37,13 +36,22 @@ fn run_in_a_ship_node(
     action: impl FnOnce(&ShipNode) -> Result<ShipResult>,
 ) -> Result<ShipResult> {
     ShipNode::run("pull-request", connect, |node| match action(node) {
-        Err(error) if error.is::<GitHubOutage>() => Ok(ShipResult::NotYet(error.to_string())),
+        Err(error) if error.downcast_ref().is_some_and(github::Error::is_transient) => {
+            Ok(ShipResult::NotYet(error.to_string()))
+        }
         result => result,
     })
 }
 
+fn connect_to_github(node: &ShipNode) -> Result<GitHub> {
+    let Publisher { repo, base, .. } = &node.publisher;
+    let url = base.remote.as_ref().map(|remote| repo.remote_url(remote)).transpose()?;
+    Ok(GitHub::new(github::find_repository(url.as_deref())?).with_cache(&home::cache()?))
+}
+
 fn push_and_open(node: &ShipNode) -> Result<NodeResult> {
-    let existing = PullRequest::of(&node.branch)?.filter(|pull| pull.merged_as().is_none());
+    let existing = PullRequest::of(&connect_to_github(node)?, &node.branch)?
+        .filter(|pull| pull.merged_as().is_none());
     if let Some(pull) = &existing {
         refuse_if_closed(pull)?;
         refuse_another_base(node, pull)?;
@@ -80,16 +88,22 @@ fn open_a_pull_request(node: &ShipNode) -> Result<PullRequest> {
     if let Some(evidence) = &node.card.evidence {
         body = body::with_evidence(&body, evidence);
     }
-    PullRequest::open(&node.branch, &node.publisher.base.branch, &title, &body)
+    Ok(PullRequest::open(
+        &connect_to_github(node)?,
+        &node.branch,
+        &node.publisher.base.branch,
+        &title,
+        &body,
+    )?)
 }
 
 /// Brings the evidence in a pull request's body up to date, as after another round or an experiment.
-fn update_the_evidence(node: &ShipNode, pull: &PullRequest) {
+fn update_the_evidence(node: &ShipNode, github: &GitHub, pull: &PullRequest) {
     let Some(evidence) = &node.card.evidence else { return };
     let old_body = pull.body.as_deref().unwrap_or_default().replace("\r\n", "\n");
     let new_body = body::with_evidence(&old_body, evidence);
     if new_body != old_body
-        && let Err(error) = pull.set_body(&new_body)
+        && let Err(error) = pull.set_body(github, &new_body)
     {
         log::warn!("The evidence in {} is out of date. {error:#}", pull.html_url);
     }
@@ -105,7 +119,7 @@ fn check_on(node: &ShipNode, max_rounds: usize) -> Result<ShipResult> {
             format!("The card changes nothing on {}.", node.publisher.base),
         );
     }
-    let pull = PullRequest::of(&node.branch)?
+    let pull = PullRequest::of(&connect_to_github(node)?, &node.branch)?
         .context("The card's branch has no pull request. Retry at the node that opens one.")?;
     let url = &pull.html_url;
     if let Some(commit) = pull.merged_as() {
@@ -122,13 +136,14 @@ fn check_on(node: &ShipNode, max_rounds: usize) -> Result<ShipResult> {
         return ended(Outcome::Failed, detail);
     }
 
-    update_the_evidence(node, &pull);
+    let github = connect_to_github(node)?;
+    update_the_evidence(node, &github, &pull);
 
     let mut findings = Vec::new();
     // For a moment after a push, GitHub still shows the commit before it, with its red checks.
     if card.remote_sha.as_ref() == Some(&pull.head.sha) {
-        findings.extend(pull.failed_checks()?);
-        findings.extend(pull.requested_changes()?);
+        findings.extend(pull.failed_checks(&github)?);
+        findings.extend(pull.requested_changes(&github)?);
     }
     if findings.is_empty() {
         return Ok(ShipResult::NotYet(format!("Waiting for {url} to be merged.")));

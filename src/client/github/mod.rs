@@ -1,0 +1,17 @@
+//! Everything that knows GitHub. It calls the REST API through `gh`, so that the person's own
+//! sign-in applies and Relay holds no token, and it answers in the types of `model::forge`.
+
+mod address;
+mod api;
+mod cache;
+mod error;
+mod gh;
+mod people;
+mod pull_requests;
+mod reply;
+
+pub use self::address::find_repository;
+pub use self::api::GitHub;
+pub use self::error::{Error, RateLimit, Result};
+pub use self::pull_requests::PullRequest;
+pub use self::reply::Reply;
