@@ -554,6 +554,18 @@ WHERE searchable(title) != title OR searchable(body) != body;
 ALTER TABLE idempotency_keys ADD COLUMN expires_at INTEGER;
 CREATE INDEX idempotency_keys_by_expiry ON idempotency_keys (expires_at);
 
+-- The item in another tracker that a card was made from.
+CREATE TABLE card_sources (
+    card_id INTEGER PRIMARY KEY REFERENCES cards,
+    identity TEXT NOT NULL UNIQUE,
+    key TEXT NOT NULL,
+    url TEXT,
+    -- The item's text when it was last seen, and the card's when the item last wrote it.
+    item_digest TEXT,
+    card_digest TEXT
+) STRICT;
+CREATE INDEX trigger_cards_by_subject ON trigger_cards (subject, card_id);
+
 ALTER TABLE triggers ADD COLUMN repo_id INTEGER NOT NULL DEFAULT 1 REFERENCES repos;
 
 -- The repository and base of a message's card, as they were when it was queued.

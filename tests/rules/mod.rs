@@ -32,6 +32,7 @@ mod scheduling;
 mod script;
 mod search;
 mod settings;
+mod sources;
 mod triggers;
 mod validation;
 mod workspaces;

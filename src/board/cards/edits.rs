@@ -177,7 +177,7 @@ impl WriteTx<'_> {
     }
 
     /// Saves the edits in a patch, and returns the names of the fields that changed.
-    fn apply(&self, card: &mut Card, patch: CardPatch) -> Result<Vec<&'static str>> {
+    pub(super) fn apply(&self, card: &mut Card, patch: CardPatch) -> Result<Vec<&'static str>> {
         let mut text = self.db.card_text(card.id)?;
         let mut edited = Vec::new();
         let mut note = |name, has_changed: bool| {

@@ -1,7 +1,6 @@
-//! Adds many cards at once, each only the first time that it is seen for its repository.
+//! Adds many cards at once, each only the first time that it is seen.
 
-use itertools::Itertools;
-
+use super::sources::import_key;
 use crate::board::error::refuse;
 use crate::board::{Board, Error, Result, WriteTx};
 use crate::model::api::requests::{ImportRequest, ImportedCard, NewCard};
@@ -9,6 +8,7 @@ use crate::model::api::views::ImportResult;
 use crate::model::board::access::Caller;
 use crate::model::board::stage::StageName;
 use crate::model::card::Card;
+use crate::model::card::source::{CardSource, SourceItem, SourceOutcome};
 use crate::model::ids::CardId;
 use crate::model::input::limits;
 use crate::model::refusal::{Refusal, RefusalCode};
@@ -45,39 +45,13 @@ impl Board {
 }
 
 impl WriteTx<'_> {
-    fn import(
-        &self,
-        ImportedCard { title, description, acceptance_criteria, tag, stage, source }: ImportedCard,
-        repo: &Repository,
-    ) -> Result<ImportResult> {
-        // A card is known again by its source, or else by its words.
-        let identity = source.clone().unwrap_or_else(|| {
-            let description = description.as_deref().unwrap_or_default();
-            title.split_whitespace().chain(description.split_whitespace()).join(" ")
-        });
-        // A stored board's keys name no repository, and stand for the one that it was made with.
-        let key = if repo.id == Repository::ORIGINAL {
-            text::digest(format!("import\n{identity}"))
-        } else {
-            text::digest(format!("import into {}\n{identity}", repo.id))
+    fn import(&self, card: ImportedCard, repo: &Repository) -> Result<ImportResult> {
+        let title = card.title.clone();
+        let imported = match source_of(&card) {
+            Some(source) => self.import_an_item(card, source, repo),
+            None => self.import_once(card, repo),
         };
-        if let Some(id) = self.db.created_under(&key)? {
-            return Ok(ImportResult {
-                title,
-                card_ref: Some(self.ref_of(CardId(id))),
-                is_new: false,
-            });
-        }
-        let new = NewCard {
-            title: title.clone(),
-            description,
-            acceptance_criteria,
-            tag,
-            stage: stage.map(StageName::Name),
-            repo: Some(repo.name.clone()),
-            ..NewCard::default()
-        };
-        let card = self.insert_card(new, self.author()).map_err(|error| match error {
+        let (card, outcome) = imported.map_err(|error| match error {
             Error::Refused(Refusal { code, message, .. }) => {
                 let title = text::first_line(&title, 60);
                 code.because(message.after(format!("Nothing was imported, because of {title:?}.")))
@@ -85,8 +59,75 @@ impl WriteTx<'_> {
             }
             fault => fault,
         })?;
-        self.db.remember_created(&key, card.id.0)?;
-        self.db.save_card(&Card { is_untrusted: source.is_some(), ..card.clone() })?;
-        Ok(ImportResult { title: card.title, card_ref: Some(self.ref_of(card.id)), is_new: true })
+        Ok(ImportResult {
+            title: text::one_line(&title),
+            card_ref: Some(self.ref_of(card)),
+            is_new: outcome == SourceOutcome::Created,
+            outcome,
+        })
+    }
+
+    fn import_an_item(
+        &self,
+        card: ImportedCard,
+        source: CardSource,
+        repo: &Repository,
+    ) -> Result<(CardId, SourceOutcome)> {
+        if let Some(earlier) = self.card_imported_as(&words_of(&card), repo)? {
+            self.adopt_card(earlier, &source)?;
+        }
+        let item = SourceItem {
+            source,
+            title: card.title,
+            description: card.description,
+            acceptance_criteria: card.acceptance_criteria,
+            tag: card.tag,
+            is_untrusted: card.source.is_some(),
+        };
+        let stage = card.stage.map(StageName::Name);
+        let (card, outcome) = self.sync_source(item, repo, stage, self.author())?;
+        Ok((card.id, outcome))
+    }
+
+    /// Makes a card that has no key, unless one with the same words was imported before.
+    fn import_once(
+        &self,
+        card: ImportedCard,
+        repo: &Repository,
+    ) -> Result<(CardId, SourceOutcome)> {
+        let words = words_of(&card);
+        if let Some(earlier) = self.card_imported_as(&words, repo)? {
+            return Ok((earlier, SourceOutcome::Unchanged));
+        }
+        let is_untrusted = card.source.is_some();
+        let new = NewCard {
+            title: card.title,
+            description: card.description,
+            acceptance_criteria: card.acceptance_criteria,
+            tag: card.tag,
+            stage: card.stage.map(StageName::Name),
+            repo: Some(repo.name.clone()),
+            ..NewCard::default()
+        };
+        let card = Card { is_untrusted, ..self.insert_card(new, self.author())? };
+        self.db.save_card(&card)?;
+        self.db.remember_created(&import_key(&words, repo), card.id.0)?;
+        Ok((card.id, SourceOutcome::Created))
+    }
+}
+
+fn source_of(card: &ImportedCard) -> Option<CardSource> {
+    card.item.clone().or_else(|| CardSource::github_issue(card.source.as_deref()?))
+}
+
+/// What a card with no key is known again by. Release 0.1.0 knew every card in this way.
+fn words_of(card: &ImportedCard) -> String {
+    match (&card.source, &card.raw_text) {
+        (Some(address), _) => address.clone(),
+        (None, Some(raw_text)) => text::one_line(raw_text),
+        (None, None) => {
+            let description = card.description.as_deref().unwrap_or_default();
+            text::one_line(&format!("{} {description}", card.title))
+        }
     }
 }

@@ -19,6 +19,7 @@ mod questions;
 mod review;
 mod review_comments;
 mod search;
+mod sources;
 mod stale_edits;
 mod tasks;
 mod tiles;

@@ -70,6 +70,7 @@ impl ReadTx<'_> {
         let mut view = CardView {
             summary: self.summary(card)?,
             fingerprint: String::new(),
+            source: self.db.source_of(card.id)?,
             has_a_diff: self.has_a_diff(card.id, card.workspace.head_sha.as_ref())?,
             evidence: self.evidence_of(card)?,
             question_id: unanswered.last().copied(),

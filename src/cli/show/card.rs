@@ -132,6 +132,9 @@ fn facts(view: &CardView) -> String {
     if let Some(tag) = &card.tag {
         add("Tag", tag);
     }
+    if let Some(source) = &view.source {
+        add("Source", &[&source.key].into_iter().chain(&source.url).join("  "));
+    }
     if let Some(label) = &card.repo_label {
         add("Lands in", label);
     }

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::model::board::access::Role;
 use crate::model::board::stage::{Category, StageName, StageType, Sublane};
+use crate::model::card::source::CardSource;
 use crate::model::card::timeline::Question;
 use crate::model::ids::{AttemptId, EntryId, TaskId};
 use crate::model::repository::CloneIdentity;
@@ -311,8 +312,17 @@ requests! {
         pub acceptance_criteria: Option<String>,
         pub tag: Option<String>,
         pub stage: Option<String>,
-        /// The issue that it comes from. That tells it from others, and makes its text untrusted.
+        /// The address of the issue that it comes from. That tells it from others, and makes its
+        /// text untrusted.
         pub source: Option<String>,
+        /// The item that it stands for in the team's own tracker. A later import of that item
+        /// updates its card, with each text that is not null.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub item: Option<CardSource>,
+        /// The title and description as they stand in the file, if they were changed in reading.
+        /// A card that was imported with those words is not made again.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub raw_text: Option<String>,
     }
 
     /// A key or a sign-in link to make.

@@ -5,6 +5,7 @@ pub mod diagnosis;
 pub mod filter;
 pub mod review;
 pub mod review_comment;
+pub mod source;
 pub mod talk;
 pub mod text_version;
 pub mod timeline;

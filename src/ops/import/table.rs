@@ -109,7 +109,7 @@ impl CsvTable {
                 acceptance_criteria,
                 tag,
                 stage,
-                source: None,
+                ..ImportedCard::default()
             });
         }
         let unread = self.unread_columns();

@@ -18,6 +18,7 @@ mod rules;
 mod runners;
 mod runs;
 mod setup;
+mod sources;
 mod spending;
 mod stacks;
 mod story_map;

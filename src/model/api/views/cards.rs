@@ -8,6 +8,7 @@ use crate::model::card::diagnosis::Diagnosis;
 use crate::model::card::review;
 use crate::model::card::review::ReviewSubject;
 use crate::model::card::review_comment::ReviewComment;
+use crate::model::card::source::{CardSource, SourceOutcome};
 use crate::model::card::talk::TalkTurnStatus;
 use crate::model::card::timeline::{Author, AuthorType, EntryType, Question, TimelineEntry};
 use crate::model::card::{Attachment, CardStatus, CardText, OwnerKind, Rejection, Task};
@@ -99,6 +100,9 @@ views! {
         /// It changes whenever the card's commit or text does. A review can name it.
         #[serde(default)]
         pub fingerprint: String,
+        /// The item in another tracker that it was made from.
+        #[serde(default)]
+        pub source: Option<CardSource>,
         /// The board has the diff of the card's commit.
         #[serde(default)]
         pub has_a_diff: bool,
@@ -255,6 +259,7 @@ views! {
         #[serde(rename = "ref")]
         pub card_ref: Option<CardRef>,
         pub is_new: bool,
+        pub outcome: SourceOutcome,
     }
 }
 

@@ -47,6 +47,15 @@ fn facts(card: &CardView, has_several_repos: bool) -> Markup {
             dd { @if summary.owners.is_empty() { "Nobody" } @else { (owner_names(summary)) } }
             @if let Some(agents) = card.who_did_what() { dt { "Work by" } dd { (agents) } }
             @if let Some(tag) = &summary.tag { dt { "Tag" } dd { (tag) } }
+            @if let Some(source) = &card.source {
+                dt { "Source" }
+                dd {
+                    @match &source.url {
+                        Some(url) => a href=(url) rel="noreferrer" { (source.key) },
+                        None => (source.key),
+                    }
+                }
+            }
             @if has_several_repos { dt { "Repository" } dd { (summary.repo) } }
             @if summary.repo_label.is_some() {
                 @if let Some(base) = &summary.base { dt { "Base" } dd { code { (base) } } }

@@ -1,0 +1,13 @@
+-- name: of_card
+SELECT * FROM card_sources WHERE card_id = ?1;
+
+-- name: with_identity
+SELECT * FROM card_sources WHERE identity = ?1;
+
+-- name: save
+INSERT INTO card_sources (card_id, identity, key, url, item_digest, card_digest)
+VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+ON CONFLICT (card_id) DO UPDATE SET key = ?3, url = ?4, item_digest = ?5, card_digest = ?6;
+
+-- name: card_triggered_for
+SELECT card_id FROM trigger_cards WHERE subject = ?1 ORDER BY card_id DESC LIMIT 1;
