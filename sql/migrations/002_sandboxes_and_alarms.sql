@@ -554,6 +554,9 @@ WHERE searchable(title) != title OR searchable(body) != body;
 ALTER TABLE idempotency_keys ADD COLUMN expires_at INTEGER;
 CREATE INDEX idempotency_keys_by_expiry ON idempotency_keys (expires_at);
 
+-- The answer with which a channel's receiver said that its URL no longer exists.
+ALTER TABLE channels ADD COLUMN stopped_because TEXT;
+
 -- The item in another tracker that a card was made from.
 CREATE TABLE card_sources (
     card_id INTEGER PRIMARY KEY REFERENCES cards,

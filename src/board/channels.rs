@@ -24,16 +24,18 @@ impl ReadTx<'_> {
     }
 
     fn channel_view(&self, channel: Channel) -> Result<ChannelView> {
-        let Channel { name, kind, url, events, .. } = channel;
+        let Channel { name, kind, url, events, stopped_because, .. } = channel;
         let undelivered = self.db.undelivered(&name)?;
         let count =
             |state| undelivered.iter().filter(|message| message.state == state).count() as u32;
+        let last_error = undelivered.iter().rev().find_map(|message| message.error.clone());
         Ok(ChannelView {
             host: host_of(&url).to_owned(),
             secret: None,
             waiting: count(DeliveryState::Waiting),
             given_up: count(DeliveryState::GivenUp),
-            last_error: undelivered.iter().rev().find_map(|message| message.error.clone()),
+            is_stopped: stopped_because.is_some(),
+            last_error: stopped_because.or(last_error),
             name,
             kind,
             events,
@@ -43,10 +45,15 @@ impl ReadTx<'_> {
 
 impl WriteTx<'_> {
     /// Adds or replaces a channel. It keeps its URL and its secret unless they are given.
+    /// Giving a URL starts a channel that has stopped.
     pub fn put_channel(&self, name: String, new: NewChannel) -> Result<ChannelView> {
         let NewChannel { kind, url, secret, events } = new;
         limits::key("a channel", &name)?;
         let old = self.db.channels()?.into_iter().find(|old| old.name == name);
+        let stopped_because = match (&url, &old) {
+            (None, Some(old)) => old.stopped_because.clone(),
+            _ => None,
+        };
         let url = match (url, &old) {
             (Some(url), _) => url.trim().to_owned(),
             (None, Some(old)) => old.url.clone(),
@@ -76,7 +83,7 @@ impl WriteTx<'_> {
             made_secret = Some(new_secret("hook"));
             secret = made_secret.clone();
         }
-        let channel = Channel { name, kind, url, secret, events };
+        let channel = Channel { name, kind, url, secret, events, stopped_because };
         self.db.save_channel(&channel)?;
         self.try_again_now(&channel.name)?;
         Ok(ChannelView { secret: made_secret, ..self.channel_view(channel)? })

@@ -21,6 +21,7 @@ impl Board {
             tx.db.expire_checkpoints(expired_before, tx.now - SETTLING_TIME)?;
             tx.db.expire_commits_so_far()?;
             tx.db.expire_viewed_files()?;
+            tx.give_up_on_stopped_channels()?;
             tx.db.expire_notifications(tx.now - NOTIFICATION_LIFETIME)?;
             tx.db.expire_idempotency_keys(tx.now)?;
             Ok(tx.now)

@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use serde::{Deserialize, Serialize};
 
 use super::scheduler::SnapshotScope;
@@ -16,12 +17,13 @@ use crate::model::refusal::RefusalCode;
 use crate::model::text;
 use crate::model::time::Time;
 use crate::model::webhooks::notification::{
-    Channel, DeliveryFailure, DeliveryState, Notification, NotificationEvent,
+    Channel, DeliveryFailure, DeliveryState, FailureKind, Notification, NotificationEvent,
 };
 
 const STOPPAGE: &str = "stoppage";
-const FIRST_WAIT: Duration = Duration::from_secs(1);
-const WAIT_MAX: Duration = Duration::from_secs(5 * 60);
+/// With its jitter, each wait is up to twice these.
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+const WAIT_MAX: Duration = Duration::from_secs(150);
 const GIVE_UP_AFTER: Duration = Duration::from_secs(3 * 24 * 60 * 60);
 const TITLE_CHARS: usize = 120;
 const DETAIL_CHARS: usize = 600;
@@ -76,20 +78,17 @@ impl WriteTx<'_> {
         let Some(message) = self.db.notification(id)? else { return Ok(()) };
         let is_hopeless = message.event == NotificationEvent::Test
             || self.now.since(message.created_at) > GIVE_UP_AFTER;
-        let (state, wait) = match &failure {
+        let (state, wait) = match failure.as_ref().map(|failure| &failure.kind) {
             None => (DeliveryState::Delivered, Duration::ZERO),
-            Some(failure) if failure.is_final || is_hopeless => {
-                (DeliveryState::GivenUp, Duration::ZERO)
-            }
-            Some(DeliveryFailure { retry_after, .. }) => {
-                let doubled =
-                    FIRST_WAIT.saturating_mul(2u32.saturating_pow(message.tries)).min(WAIT_MAX);
-                (
-                    DeliveryState::Waiting,
-                    doubled.max(retry_after.unwrap_or_default().min(GIVE_UP_AFTER)),
-                )
+            Some(FailureKind::Refused) => (DeliveryState::GivenUp, Duration::ZERO),
+            Some(_) if is_hopeless => (DeliveryState::GivenUp, Duration::ZERO),
+            Some(FailureKind::Gone { .. }) => (DeliveryState::Waiting, Duration::ZERO),
+            Some(FailureKind::Transient { retry_after }) => {
+                let asked_for = retry_after.unwrap_or_default().min(GIVE_UP_AFTER);
+                (DeliveryState::Waiting, wait_after(message.tries).max(asked_for))
             }
         };
+        self.stop_or_start(self.channel(&message.channel)?, failure.as_ref())?;
         let message = Notification {
             state,
             tries: message.tries + 1,
@@ -103,6 +102,26 @@ impl WriteTx<'_> {
         } else {
             Ok(())
         }
+    }
+
+    /// Stops a channel whose URL is gone, and starts a stopped one that a test has reached.
+    fn stop_or_start(&self, channel: Channel, failure: Option<&DeliveryFailure>) -> Result<()> {
+        let stopped_because = match failure {
+            None if channel.stopped_because.is_some() => None,
+            // A person may have changed the URL while this try was under way.
+            Some(DeliveryFailure { reason, kind: FailureKind::Gone { url } })
+                if *url == channel.url =>
+            {
+                Some(reason.clone())
+            }
+            _ => return Ok(()),
+        };
+        Ok(self.db.save_channel(&Channel { stopped_because, ..channel })?)
+    }
+
+    /// Gives up the old messages of stopped channels, which no try will.
+    pub(super) fn give_up_on_stopped_channels(&self) -> Result<()> {
+        Ok(self.db.give_up_on_stopped_channels(self.now - GIVE_UP_AFTER, self.now)?)
     }
 
     pub(super) fn announce_changed_cards(&self) -> Result<()> {
@@ -221,7 +240,9 @@ impl ReadTx<'_> {
     pub fn next_messages(&self) -> Result<Vec<(Channel, Notification)>> {
         let mut next = Vec::new();
         for channel in self.db.channels()? {
-            if let Some(message) = self.db.first_in_line(&channel.name)? {
+            if let Some(message) = self.db.first_in_line(&channel.name)?
+                && (channel.stopped_because.is_none() || message.event == NotificationEvent::Test)
+            {
                 next.push((channel, message));
             }
         }
@@ -242,4 +263,11 @@ impl ReadTx<'_> {
             (known, _) => (known, None),
         })
     }
+}
+
+/// How long to wait when a message fails after this many earlier tries. The jitter keeps boards
+/// and channels that failed together from all coming back together.
+fn wait_after(tries: u32) -> Duration {
+    let waits = ExponentialBuilder::new().with_min_delay(FIRST_WAIT).with_max_delay(WAIT_MAX);
+    waits.with_jitter().without_max_times().build().nth(tries as usize).unwrap_or(WAIT_MAX)
 }

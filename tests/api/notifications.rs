@@ -1,7 +1,7 @@
 //! What receivers are sent, and what happens when they do not take it.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde_json::json;
 
@@ -67,6 +67,41 @@ fn a_message_that_is_refused_for_good_does_not_hold_up_the_next() {
     );
     assert_has(&tries[2].body, "Second");
     assert_eq!(team.json(&["notify", "list"])[0]["given_up"], 1);
+}
+
+#[test]
+fn a_url_that_is_gone_is_left_alone_until_a_person_mends_it() {
+    let team = Team::simple();
+    let deleted = Receiver::answering(&["404"]);
+    let archived = Receiver::answering(&["410"]);
+    team.ok(&["notify", "add", "deleted", "discord", &deleted.url]);
+    team.ok(&["notify", "add", "archived", "slack", &archived.url]);
+    put_in_review(&team, "First");
+    put_in_review(&team, "Second");
+    for status in ["404 Not Found", "410 Gone"] {
+        let trouble = format!("2 waiting, 0 given up. It answered {status}. Sending has stopped.");
+        wait_for_text(&trouble, || team.ok(&["notify", "list"]));
+    }
+
+    let replacement = Receiver::answering(&[]);
+    team.ok(&["notify", "set", "deleted", "discord", &replacement.url]);
+    assert_has(&replacement.wait_for(2)[0].body, "First");
+    assert_eq!(deleted.wait_for(1).len(), 1);
+    assert_eq!(archived.wait_for(1).len(), 1);
+}
+
+#[test]
+fn a_date_in_retry_after_is_waited_for() {
+    let team = Team::simple();
+    let date = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3600));
+    let receiver = Receiver::answering(&[&format!("503|Retry-After: {date}")]);
+    team.ok(&["notify", "add", "team", "slack", &receiver.url]);
+    put_in_review(&team, "First");
+    wait_for_text("It answered 503", || team.ok(&["notify", "list"]));
+    let database = rusqlite::Connection::open(team.path("data/relay.db")).unwrap();
+    let query = "SELECT (next_at - created_at) / 60000 FROM notifications";
+    let minutes: i64 = database.query_row(query, [], |row| row.get(0)).unwrap();
+    assert!((55..=60).contains(&minutes), "the next try is in {minutes} minutes");
 }
 
 #[test]

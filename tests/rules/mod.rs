@@ -9,6 +9,7 @@ mod checked;
 mod choosing;
 mod consequences;
 mod decisions;
+mod deliveries;
 mod fan_out;
 mod finished_cards;
 mod foreach;

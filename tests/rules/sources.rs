@@ -69,9 +69,8 @@ fn a_card_that_a_person_has_edited_is_left_and_that_is_said_once() {
 #[test]
 fn a_card_on_which_work_has_begun_is_left() {
     let world = World::new(&super::one_flow());
-    let stages = world.read(|tx| Ok(tx.stages().to_vec()));
     let mut taken = row("A-1", "Fix", None);
-    taken["stage"] = json!(stages.iter().find(|stage| stage.kind.is_worked()).unwrap().name);
+    taken["stage"] = json!("Work");
     import(&world, taken);
     assert_eq!(outcome(&world, row("A-1", "Mend", None)), SourceOutcome::WorkHasBegun);
     assert_eq!(first_card(&world).summary.title, "Fix");

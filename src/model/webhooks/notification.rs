@@ -31,6 +31,9 @@ pub struct Channel {
     pub url: String,
     pub secret: Option<String>,
     pub events: Vec<NotificationEvent>,
+    /// The answer with which its receiver said that the URL no longer exists. While it has one,
+    /// only a person's test is sent there.
+    pub stopped_because: Option<String>,
 }
 
 /// A channel without its secrets, and what it has not delivered.
@@ -46,6 +49,9 @@ pub struct ChannelView {
     pub waiting: u32,
     pub given_up: u32,
     pub last_error: Option<String>,
+    /// Its URL no longer exists, so its messages wait until a person mends that.
+    #[serde(default)]
+    pub is_stopped: bool,
 }
 
 vocabulary! {
@@ -96,9 +102,18 @@ pub struct Notification {
 #[derive(Clone)]
 pub struct DeliveryFailure {
     pub reason: String,
-    pub retry_after: Option<Duration>,
-    /// It objects to this very message, which must not hold up the next.
-    pub is_final: bool,
+    pub kind: FailureKind,
+}
+
+/// What a failure means for the next try.
+#[derive(Clone)]
+pub enum FailureKind {
+    /// It may pass, and the receiver may have said when.
+    Transient { retry_after: Option<Duration> },
+    /// The receiver objects to this very message, which must not hold up the next.
+    Refused,
+    /// Nothing is at this URL any more. Discord restricts a sender that goes on using one.
+    Gone { url: String },
 }
 
 impl ChannelView {
@@ -108,12 +123,13 @@ impl ChannelView {
     }
 
     pub fn trouble(&self) -> Option<String> {
-        Some(format!(
-            "{} waiting, {} given up. {}",
-            self.waiting,
-            self.given_up,
-            self.last_error.as_ref()?
-        ))
+        let error = self.last_error.as_ref()?;
+        let mut trouble = format!("{} waiting, {} given up. {error}", self.waiting, self.given_up);
+        if self.is_stopped {
+            trouble += " Sending has stopped. Give the channel a new URL, or mend the receiver \
+                        and send a test.";
+        }
+        Some(trouble)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Posts one message to a channel, and reads why the service did not take it.
 
 use std::io::Read;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde::Deserialize;
 use ureq::http::{Response, Uri};
@@ -10,7 +10,7 @@ use ureq::{Agent, Body};
 
 use super::formats;
 use crate::model::text;
-use crate::model::webhooks::notification::{Channel, DeliveryFailure, Notification};
+use crate::model::webhooks::notification::{Channel, DeliveryFailure, FailureKind, Notification};
 
 const TRY_TIME_MAX: Duration = Duration::from_secs(10);
 const REPLY_BYTES_MAX: u64 = 4096;
@@ -26,7 +26,10 @@ pub fn post(
     message: &Notification,
     public_url: &str,
 ) -> Result<(), DeliveryFailure> {
-    let transient = |reason: String| DeliveryFailure { reason, retry_after: None, is_final: false };
+    let transient = |reason: String| DeliveryFailure {
+        reason,
+        kind: FailureKind::Transient { retry_after: None },
+    };
     let Ok(request) = formats::request(channel, message, public_url) else {
         return Err(transient("Its URL or its secret cannot be sent.".to_owned()));
     };
@@ -39,11 +42,12 @@ pub fn post(
     if status.is_success() {
         return Ok(());
     }
-    Err(DeliveryFailure {
-        reason: format!("It answered {status}."),
-        retry_after: retry_after(reply),
-        is_final: matches!(status.as_u16(), 400 | 413 | 422),
-    })
+    let kind = match status.as_u16() {
+        400 | 413 | 422 => FailureKind::Refused,
+        404 | 410 => FailureKind::Gone { url: channel.url.clone() },
+        _ => FailureKind::Transient { retry_after: retry_after(reply) },
+    };
+    Err(DeliveryFailure { reason: format!("It answered {status}."), kind })
 }
 
 fn agent_for(uri: &Uri) -> Agent {
@@ -65,16 +69,22 @@ fn agent_for(uri: &Uri) -> Agent {
 
 /// Reads how long the service asks to be left alone, if it says so in a way that can be read.
 fn retry_after(reply: Response<Body>) -> Option<Duration> {
-    let seconds = match seconds_in_the_header(&reply) {
-        Some(seconds) => seconds,
-        None => {
-            let body = reply.into_body().into_reader().take(REPLY_BYTES_MAX);
-            serde_json::from_reader::<_, RateLimit>(body).ok()?.retry_after
-        }
-    };
+    if let Some(wait) = wait_in_the_header(&reply) {
+        return Some(wait);
+    }
+    let body = reply.into_body().into_reader().take(REPLY_BYTES_MAX);
+    let seconds = serde_json::from_reader::<_, RateLimit>(body).ok()?.retry_after;
     Duration::try_from_secs_f64(seconds).ok()
 }
 
-fn seconds_in_the_header(reply: &Response<Body>) -> Option<f64> {
-    reply.headers().get("Retry-After")?.to_str().ok()?.trim().parse().ok()
+/// Reads `Retry-After`, which is a number of seconds or a date.
+fn wait_in_the_header(reply: &Response<Body>) -> Option<Duration> {
+    let header = |name: &str| Some(reply.headers().get(name)?.to_str().ok()?.trim());
+    let date = |name: &str| httpdate::parse_http_date(header(name)?).ok();
+    if let Ok(seconds) = header("Retry-After")?.parse() {
+        return Duration::try_from_secs_f64(seconds).ok();
+    }
+    // The date is by the receiver's clock, which may not agree with this one.
+    let now = date("Date").unwrap_or_else(SystemTime::now);
+    date("Retry-After")?.duration_since(now).ok()
 }

@@ -6,7 +6,7 @@ use crate::store::db::sql;
 use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
 
-record!(Channel { name, kind, url, secret; json: events });
+record!(Channel { name, kind, url, secret, stopped_because; json: events });
 record!(Notification {
     id,
     channel,
@@ -54,6 +54,10 @@ impl WriteDb<'_> {
 
     pub fn save_notification(self, notification: &Notification) -> Result<()> {
         self.save(sql!(notifications / save), notification)
+    }
+
+    pub fn give_up_on_stopped_channels(self, made_before: Time, now: Time) -> Result<()> {
+        self.execute(sql!(notifications / give_up_on_stopped_channels), [made_before, now])
     }
 
     pub fn expire_notifications(self, settled_before: Time) -> Result<()> {
