@@ -23,7 +23,7 @@ fn read(name: &str, bytes: impl AsRef<[u8]>) -> anyhow::Result<Value> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(name), bytes).unwrap();
     let cards =
-        relay::ops::import::read(folder.path().join(name).to_str().unwrap(), "utf-8")?.cards;
+        relay::ops::import::read(folder.path().join(name).to_str().unwrap(), "utf-8", None)?.cards;
     Ok(cards.into_iter().map(|card| json!([card.title, card.description, card.tag])).collect())
 }
 
@@ -94,7 +94,7 @@ fn what_cannot_be_read_names_its_cause() {
         ("a.csv", b"Title,Tag\nOne,a\nRed, green,b\n", "line 3 has more cells"),
         ("a.md", b"Only words.\n", "no list"),
         ("a.json", b"[{\"number\": 1}]", "missing field `title`"),
-        ("a", b"12\tOPEN\tFix login\tbug\n", "gh issue list --json"),
+        ("a", b"12\tOPEN\tFix login\tbug\n", "gh issue list --limit 10000 --json"),
         ("a.xlsx", b"PK", "Save its sheet as CSV"),
     ];
     for (name, bytes, cause) in cases {

@@ -12,6 +12,7 @@ mod first_steps;
 mod flows;
 mod hand_over;
 mod import;
+mod import_exports;
 mod other_versions;
 mod rules;
 mod runners;

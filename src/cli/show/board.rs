@@ -6,6 +6,7 @@ use super::style::{BAD, QUIET, STRONG, WAITING, next_step, paint};
 use super::why::why;
 use crate::model::api::requests::{ImportRequest, ImportedCard};
 use crate::model::api::views::{BoardView, CardSummary, ImportResult, WaitingCard};
+use crate::model::card::source::SourceOutcome;
 use crate::model::evidence::Evidence;
 use crate::model::text;
 
@@ -95,16 +96,22 @@ pub fn stoppage(stopped: &WaitingCard) -> String {
 pub fn imported(
     ImportRequest { cards, repo }: &ImportRequest,
     results: &[ImportResult],
-    left_out: &[String],
+    notes: &[String],
     dry_run: bool,
 ) -> String {
     let mut lines = table_lines(cards.iter().zip(results).map(|(card, it)| import_row(card, it)));
-    lines.extend_from_slice(left_out);
+    lines.extend_from_slice(notes);
     let read = text::count(cards.len(), "card");
     let new = text::count(results.iter().filter(|result| result.is_new).count(), "card");
     let deed = if dry_run { "would add" } else { "added" };
     let place = repo.as_ref().map(|name| format!(" to the repository {name}")).unwrap_or_default();
-    lines.push(format!("Read {read}, and {deed} {new}{place}."));
+    let mut summary = format!("Read {read}, and {deed} {new}{place}.");
+    let updated = results.iter().filter(|it| it.outcome == SourceOutcome::Updated).count();
+    if updated > 0 {
+        let deed = if dry_run { "Would update" } else { "Updated" };
+        summary += &format!(" {deed} {}.", text::count(updated, "card"));
+    }
+    lines.push(summary);
     lines.join("\n")
 }
 
@@ -114,17 +121,25 @@ fn import_row(card: &ImportedCard, result: &ImportResult) -> [String; 3] {
         None => "new".to_owned(),
     };
     let title = text::first_line(&result.title, 60);
-    if !result.is_new {
-        return [card_ref, title, "imported before".to_owned()];
+    let mut notes = Vec::from_iter(card.item.as_ref().map(|item| item.key.clone()));
+    let outcome = match result.outcome {
+        SourceOutcome::Created => None,
+        SourceOutcome::Updated => Some("updated"),
+        SourceOutcome::Unchanged => Some("imported before"),
+        SourceOutcome::WorkHasBegun => Some("changed, but work on the card has begun"),
+        SourceOutcome::EditedHere => Some("changed, but the card has been edited here"),
+    };
+    if let Some(outcome) = outcome {
+        notes.push(outcome.to_owned());
+        return [card_ref, title, notes.join(" · ")];
     }
-    let mut notes = Vec::new();
     if let Some(tag) = &card.tag {
         notes.push(format!("#{tag}"));
     }
     if let Some(stage) = &card.stage {
         notes.push(stage.clone());
     }
-    if let Some(description) = &card.description {
+    if let Some(description) = card.description.as_ref().filter(|text| !text.is_empty()) {
         notes.push(text::first_line(description, 30));
     }
     [card_ref, title, notes.join(" · ")]

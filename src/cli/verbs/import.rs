@@ -11,12 +11,11 @@ use crate::model::api::requests::ImportRequest;
 use crate::model::text;
 use crate::ops::import;
 
-/// Make cards from a Markdown list, a CSV file, or the JSON of `gh issue list`
+/// Make cards from Markdown, CSV, GitHub's issues, or an export of Jira, Linear or Trello
 #[derive(Args)]
-#[command(
-    after_help = "For issues: gh issue list --json title,body,labels,url | relay import -\n\n\
-    Example: relay import backlog.csv --dry-run"
-)]
+#[command(after_help = "For issues: gh issue list --limit 10000 --json title,body,labels,url | \
+    relay import -\n\n\
+    Example: relay import backlog.csv --dry-run")]
 pub struct ImportArgs {
     /// The file, or - for standard input
     file: String,
@@ -29,6 +28,9 @@ pub struct ImportArgs {
     /// For cards that have none
     #[arg(long)]
     tag: Option<String>,
+    /// The address of the Jira site or Linear workspace, for each card's link
+    #[arg(long, value_name = "URL")]
+    site: Option<String>,
     /// For a file that is not Unicode, such as windows-1252
     #[arg(long, value_name = "NAME", default_value = "utf-8")]
     encoding: String,
@@ -39,7 +41,7 @@ pub struct ImportArgs {
 
 impl ImportArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
-        let file = import::read(&self.file, &self.encoding)?;
+        let file = import::read(&self.file, &self.encoding, self.site.as_deref())?;
         let repo = this_boards_repository(&board.client, self.repo)?;
         let mut request = ImportRequest { cards: file.cards, repo };
         for card in &mut request.cards {
@@ -52,7 +54,7 @@ impl ImportArgs {
         }
         let query = DryRunQuery { dry_run: self.dry_run };
         board.show(endpoints::IMPORT_CARDS.query(&query).body(&request), |results| {
-            let page = show::board::imported(&request, &results, &file.left_out, self.dry_run);
+            let page = show::board::imported(&request, &results, &file.notes, self.dry_run);
             // The file's own text is in it.
             text::printable(&page)
         })

@@ -9,8 +9,6 @@ use super::parsed::{ParsedCards, non_blank};
 use crate::model::api::requests::ImportedCard;
 use crate::model::text::{self, one_line};
 
-pub const NO_LIST: &str = "it has no list. Begin each card's line with \"- \"";
-
 /// A word processor's bullet, or a space after a marker that is not the plain one.
 static PASTED_MARKER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m)^([ \t]*)(?:[•◦▪–][\s&&[^\n]]+|[-*+]\x{a0})").expect("a valid pattern")
@@ -45,7 +43,7 @@ pub fn read(text: &str) -> Option<ParsedCards> {
     }
     if ticked > 0 {
         let ticked = text::count(ticked, "ticked item");
-        parsed.left_out.push(format!("Left out {ticked}, with all that is under them."));
+        parsed.notes.push(format!("Left out {ticked}, with all that is under them."));
     }
     Some(parsed)
 }

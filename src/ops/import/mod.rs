@@ -1,9 +1,15 @@
-//! Reads cards from a file as a person, a spreadsheet or `gh` saved it.
+//! Reads cards from a file as a person, a spreadsheet, a tracker or `gh` saved it.
 
+mod columns;
+mod delimited;
 mod issues;
+mod jira_markup;
 mod list;
+mod markdown;
 mod parsed;
 mod table;
+mod trello;
+mod words;
 
 use std::fs::File;
 use std::io::Read;
@@ -12,25 +18,30 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 
 pub use self::parsed::ParsedCards;
-use crate::model::input::limits;
+use crate::model::input::{document, limits};
+use crate::model::text;
 
-/// Reads the cards in a file. The path `-` is standard input.
-pub fn read(path: &str, encoding: &str) -> Result<ParsedCards> {
+/// The first bytes of a zip archive, which `.xlsx`, `.ods` and `.numbers` files are, and of an `.xls`.
+const WORKBOOK_STARTS: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
+
+/// Reads the cards in a file. The path `-` is standard input. `site` is the address of the Jira site
+/// or Linear workspace that exported it.
+pub fn read(path: &str, encoding: &str, site: Option<&str>) -> Result<ParsedCards> {
+    if let Some(site) = site {
+        ensure!(text::is_a_link(site), "{site:?} is not an address. Give it from https:// on.");
+    }
     let bytes = read_bytes(path)?;
     let extension =
         Path::new(path).extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    ensure!(
-        !["xlsx", "xls", "ods", "numbers"].contains(&extension.as_str()),
-        "{path} is a workbook. Save its sheet as CSV in UTF-8."
-    );
+    ensure!(extension != "zip", "{path} is an archive. Unpack it, and import the file inside.");
+    let is_a_workbook = ["xlsx", "xls", "ods", "numbers"].contains(&extension.as_str())
+        || WORKBOOK_STARTS.iter().any(|start| bytes.starts_with(start));
+    ensure!(!is_a_workbook, "{path} is a workbook. Save its sheet as CSV in UTF-8.");
     let text = decode(path, &bytes, encoding)?;
-    let parsed = parse(&text, &extension)
+    let mut parsed = parse(&text, &extension, site)
         .map_err(|reason| anyhow!("{path} cannot be imported: {reason}."))?;
-    ensure!(
-        !parsed.cards.is_empty(),
-        "{path} holds no card to import. {}",
-        parsed.left_out.join(" ")
-    );
+    parsed.drop_repeated_items();
+    ensure!(!parsed.cards.is_empty(), "{path} holds no card to import. {}", parsed.notes.join(" "));
     Ok(parsed)
 }
 
@@ -59,27 +70,41 @@ fn decode(path: &str, bytes: &[u8], encoding: &str) -> Result<String> {
          windows-1252.",
         encoding.name()
     );
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    ensure!(
+        !text.trim_end_matches('\0').contains('\0'),
+        "{path} has NUL bytes, as UTF-16 does. Save it as UTF-8, or give --encoding utf-16le."
+    );
+    Ok(text.trim_end_matches('\0').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-fn parse(text: &str, extension: &str) -> Result<ParsedCards, String> {
+fn parse(text: &str, extension: &str, site: Option<&str>) -> Result<ParsedCards, String> {
     match extension {
-        "json" => issues::read(text),
-        "csv" | "tsv" => table::read(text)?.ok_or_else(|| table::NO_HEADER.to_owned()),
-        "md" | "markdown" => list::read(text).ok_or_else(|| list::NO_LIST.to_owned()),
-        _ => parse_any_format(text),
+        "json" => parse_json(text),
+        "md" | "markdown" => markdown::read(text, site)?.ok_or_else(|| markdown::NO_CARDS.into()),
+        "csv" | "tsv" => match delimited::read(text)? {
+            Some(table) => Ok(table.cards(site)),
+            None => markdown::read_tables(text, site)?.ok_or_else(|| delimited::NO_HEADER.into()),
+        },
+        _ => parse_any_format(text, site),
     }
 }
 
-fn parse_any_format(text: &str) -> Result<ParsedCards, String> {
+fn parse_any_format(text: &str, site: Option<&str>) -> Result<ParsedCards, String> {
     if text.trim_start().starts_with(['[', '{']) {
-        return issues::read(text);
+        return parse_json(text);
     }
-    if let Some(parsed) = table::read(text)? {
-        return Ok(parsed);
+    if let Some(table) = delimited::read(text)? {
+        return Ok(table.cards(site));
     }
-    list::read(text).ok_or_else(|| {
+    markdown::read(text, site)?.ok_or_else(|| {
         let command = issues::COMMAND;
-        format!("it is not a Markdown list, CSV with a Title column, or the output of `{command}`")
+        format!(
+            "it is not a Markdown list, a table with a Title column, or the output of `{command}`"
+        )
     })
+}
+
+fn parse_json(text: &str) -> Result<ParsedCards, String> {
+    let json = document::parse_json(text.as_bytes())?;
+    if trello::is_an_export(&json) { trello::read(json) } else { issues::read(json) }
 }

@@ -1,156 +1,197 @@
-//! A spreadsheet's CSV. The header is the row that names the most columns, under any separator.
+//! Makes cards of a table's rows, by the rules of the tracker that exported it.
 
-use std::cmp::Reverse;
+use std::sync::LazyLock;
 
 use csv::StringRecord;
+use itertools::Itertools;
+use regex::Regex;
 
+use super::columns::{Columns, Field, Tracker};
 use super::parsed::{ParsedCards, non_blank};
+use super::{jira_markup, trello, words};
 use crate::model::api::requests::ImportedCard;
-use crate::model::text::one_line;
+use crate::model::card::source::CardSource;
+use crate::model::text::{self, one_line};
 
-pub const NO_HEADER: &str = "no row names a Title column. Add a header row";
+/// A key such as `PROJ-12`. A bare number is not one, since every sheet has a row 1.
+static KEY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^\w*[^\W\d]\w*-\d+$").expect("a valid pattern"));
+/// One of Jira's attachments, which ends with its address. It captures the site's.
+static JIRA_ATTACHMENT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^[^\n]*;(https?://[^\s;]+?)/(?:secure|rest/api/\d+)/attachment/\S*$")
+        .expect("a valid pattern")
+});
 
-const LAST_ROW: &str = "\0";
-const SEPARATORS: [u8; 4] = *b",;\t|";
-const ROWS_BEFORE_THE_HEADER_MAX: usize = 50;
-/// What people call each field, best first.
-const NAMES: [&[&str]; 5] = [
-    &["title", "summary", "name", "task name", "card name", "subject", "task", "card"],
-    &["description", "body", "card description", "details", "notes"],
-    &["acceptance criteria", "criteria"],
-    &["tag", "tags", "label", "labels"],
-    &["stage", "column"],
-];
-
-/// The index of the column for each of [`NAMES`], if there is one.
-type ColumnIndexes = [Option<usize>; NAMES.len()];
-
-/// A file's rows, as one separator splits them.
-struct CsvTable {
-    header: StringRecord,
-    columns: ColumnIndexes,
-    rows: Vec<StringRecord>,
-    ends_inside_quotes: bool,
+/// A header with the rows under it.
+pub struct Table {
+    pub header: StringRecord,
+    pub columns: Columns,
+    pub rows: Vec<StringRecord>,
 }
 
-/// Reads the cards, if the text has a header.
-pub fn read(text: &str) -> Result<Option<ParsedCards>, String> {
-    let tables = SEPARATORS.into_iter().filter_map(|separator| CsvTable::find(text, separator));
-    // Of several that are as good, this takes the one with the first separator.
-    let Some(best) = tables.min_by_key(|table| Reverse(table.fit())) else { return Ok(None) };
-    best.check()?;
-    Ok(Some(best.cards()))
-}
-
-impl CsvTable {
-    fn find(text: &str, separator: u8) -> Option<CsvTable> {
-        // The reader takes the end of the file for a closing quote. One more row shows when it has.
-        let text = format!("{text}\n{LAST_ROW}\n");
-        let mut reader = csv::ReaderBuilder::new()
-            .delimiter(separator)
-            .has_headers(false)
-            .flexible(true)
-            .trim(csv::Trim::All)
-            .from_reader(text.as_bytes());
-        // Text in memory, with rows of any length, gives the reader nothing to fail on.
-        let mut rows: Vec<_> = reader.records().flatten().collect();
-        let ends_inside_quotes = rows.pop_if(|row| row.iter().eq([LAST_ROW])).is_none();
-        let (index, columns) = find_the_header(&rows)?;
-        let header = rows[index].clone();
-        rows.drain(..=index);
-        // A fence is left over from copying the table out of a chat.
-        let has_text =
-            |row: &StringRecord| row.iter().any(|cell| !cell.is_empty() && cell != "```");
-        rows.retain(|row| has_text(row) && !row.iter().eq(&header));
-        Some(CsvTable { header, columns, rows, ends_inside_quotes })
-    }
-
-    /// How well the separator fits the file. More is better.
-    fn fit(&self) -> (usize, bool, usize) {
-        (count_found(&self.columns), self.overlong_row().is_none(), self.header.len())
-    }
-
-    fn overlong_row(&self) -> Option<&StringRecord> {
-        self.rows.iter().find(|row| row.iter().skip(self.header.len()).any(|cell| !cell.is_empty()))
-    }
-
-    /// Refuses a table whose cells cannot be told apart.
-    fn check(&self) -> Result<(), String> {
-        if self.ends_inside_quotes
-            && let Some(row) = self.rows.last()
-        {
-            return Err(format!("a quote on line {} is never closed", line_of(row)));
-        }
-        if let Some(row) = self.overlong_row() {
-            return Err(format!(
-                "line {} has more cells than the header. Put quotes round text that holds the \
-             separator",
-                line_of(row)
-            ));
-        }
-        Ok(())
-    }
-
-    fn cards(&self) -> ParsedCards {
+impl Table {
+    /// `site` is the address of a Jira site or a Linear workspace, whose exports hold no links.
+    pub fn cards(&self, site: Option<&str>) -> ParsedCards {
+        let site = site.or_else(|| self.site_of_the_attachments());
         let mut parsed = ParsedCards::default();
+        let mut finished = Vec::new();
+        let mut statuses = Vec::new();
         for row in &self.rows {
-            let cell = |column: Option<usize>| non_blank(row.get(column?)?);
-            let [title, description, acceptance_criteria, tag, stage] = self.columns.map(cell);
-            let Some(title) = title else {
-                parsed
-                    .left_out
-                    .push(format!("Left out line {}, which has no title.", line_of(row)));
-                continue;
-            };
-            let title = one_line(&title);
-            parsed.cards.push(ImportedCard {
-                title,
-                description,
-                acceptance_criteria,
-                tag,
-                stage,
-                ..ImportedCard::default()
-            });
+            if self.columns.cell(row, Field::Title).is_empty() {
+                parsed.notes.push(format!("Left out line {}, which has no title.", line_of(row)));
+            } else if let Some(reason) = self.why_finished(row) {
+                finished.push(reason.to_owned());
+            } else {
+                statuses.extend(non_blank(self.columns.cell(row, Field::Status)));
+                parsed.cards.push(self.card(row, site));
+            }
         }
-        let unread = self.unread_columns();
+        parsed.note_finished("finished row", &finished);
+        match self.columns.tracker {
+            Some(Tracker::Trello) => parsed.note_open("lists", &statuses),
+            _ => parsed.note_open("statuses", &statuses),
+        }
+        let unread = self.unread_columns(parsed.cards.iter().any(|card| card.item.is_some()));
         if !unread.is_empty() {
-            parsed.left_out.push(format!("Left out these columns: {}.", unread.join(", ")));
+            parsed.notes.push(format!("Left out these columns: {}.", text::some_of(&unread)));
         }
+        parsed.notes.extend(self.advice_on_links(&parsed.cards));
         parsed
     }
 
-    fn unread_columns(&self) -> Vec<&str> {
+    /// What says that a row is done, cancelled or archived, if anything does.
+    fn why_finished<'a>(&self, row: &'a StringRecord) -> Option<&'a str> {
+        let cell = |field| self.columns.cell(row, field);
+        let status = cell(Field::Status);
+        let category = cell(Field::StatusCategory);
+        // A reopened issue can keep its resolution, and a status can have any name.
+        if words::is_an_open_category(category) {
+            return None;
+        }
+        if words::is_resolved(cell(Field::Resolution)) {
+            return Some(cell(Field::Resolution));
+        }
+        if words::is_finished(status) {
+            return Some(status);
+        }
+        if words::is_finished(category) {
+            return Some(if status.is_empty() { category } else { status });
+        }
+        let marks = [
+            (Field::Completed, "Completed"),
+            (Field::Cancelled, "Cancelled"),
+            (Field::Archived, "Archived"),
+        ];
+        let mark = marks.into_iter().find(|(field, _)| words::is_yes_or_a_date(cell(*field)));
+        mark.map(|(_, reason)| reason)
+    }
+
+    fn card(&self, row: &StringRecord, site: Option<&str>) -> ImportedCard {
+        let cell = |field| self.columns.cell(row, field);
+        let item = self.item(row, site);
+        // For a row with a key, a blank cell clears what an earlier import wrote.
+        let long_text = |field| {
+            let text = self.markdown(cell(field));
+            if item.is_some() && self.columns.has(field) { Some(text) } else { non_blank(&text) }
+        };
+        let title = one_line(self.unguarded(cell(Field::Title)));
+        let description = long_text(Field::Description);
+        let acceptance_criteria = long_text(Field::AcceptanceCriteria);
+        let raw_text = one_line(&format!("{} {}", cell(Field::Title), cell(Field::Description)));
+        let read = one_line(&format!("{title} {}", description.as_deref().unwrap_or_default()));
+        ImportedCard {
+            title,
+            description,
+            acceptance_criteria,
+            tag: self.first_label(cell(Field::Labels)),
+            stage: non_blank(cell(Field::Stage)),
+            source: None,
+            item,
+            raw_text: (raw_text != read).then_some(raw_text),
+        }
+    }
+
+    fn item(&self, row: &StringRecord, site: Option<&str>) -> Option<CardSource> {
+        let key = self.columns.cell(row, Field::Key);
+        let link = non_blank(self.columns.cell(row, Field::Link));
+        let (tracker, path) = match self.columns.tracker {
+            Some(Tracker::Trello) => return Some(trello::source(&non_blank(key)?, link)),
+            Some(Tracker::Jira) => ("jira", "browse"),
+            Some(Tracker::Linear) => ("linear", "issue"),
+            None => ("sheet", "browse"),
+        };
+        if !KEY.is_match(key) {
+            return None;
+        }
+        let key = key.to_uppercase();
+        let on_the_site = site.map(|site| format!("{}/{path}/{key}", site.trim_end_matches('/')));
+        Some(CardSource { identity: format!("{tracker}:{key}"), key, url: link.or(on_the_site) })
+    }
+
+    fn markdown(&self, cell: &str) -> String {
+        let text = self.unguarded(cell);
+        match self.columns.tracker {
+            Some(Tracker::Jira) => jira_markup::to_markdown(text),
+            _ => text.to_owned(),
+        }
+    }
+
+    /// A cell without the apostrophe with which an export stops it from being taken for a formula.
+    fn unguarded<'a>(&self, cell: &'a str) -> &'a str {
+        match cell.strip_prefix('\'') {
+            Some(rest)
+                if self.columns.tracker.is_some() && rest.starts_with(['=', '+', '-', '@']) =>
+            {
+                rest
+            }
+            _ => cell,
+        }
+    }
+
+    fn first_label(&self, cell: &str) -> Option<String> {
+        match self.columns.tracker {
+            Some(Tracker::Trello) => trello::first_label_in_a_cell(cell),
+            _ => self.unguarded(cell).split([',', ';', '\n']).find_map(non_blank),
+        }
+    }
+
+    /// The Jira site that the export came from, if any issue has an attachment.
+    fn site_of_the_attachments(&self) -> Option<&str> {
+        if self.columns.tracker != Some(Tracker::Jira) {
+            return None;
+        }
+        let mut cells = self.rows.iter().flatten();
+        cells.find_map(|cell| Some(JIRA_ATTACHMENT.captures(cell)?.get(1)?.as_str()))
+    }
+
+    /// The names of the columns that hold something which no card gets.
+    fn unread_columns(&self, has_keys: bool) -> Vec<String> {
         let mut names = Vec::new();
         for (index, name) in self.header.iter().enumerate() {
-            if !name.is_empty() && !self.columns.contains(&Some(index)) {
-                names.push(name);
+            let is_read = match self.columns.field_at(index) {
+                Some(Field::Key | Field::Link) => has_keys,
+                field => field.is_some(),
+            };
+            let has_text = |row: &StringRecord| row.get(index).is_some_and(|cell| !cell.is_empty());
+            if !name.is_empty() && !is_read && self.rows.iter().any(has_text) {
+                names.push(name.to_owned());
             }
         }
-        names
+        names.into_iter().unique().collect()
+    }
+
+    fn advice_on_links(&self, cards: &[ImportedCard]) -> Option<String> {
+        let example = match self.columns.tracker? {
+            Tracker::Jira => "https://NAME.atlassian.net",
+            Tracker::Linear => "https://linear.app/NAME",
+            Tracker::Trello => return None,
+        };
+        let mut items = cards.iter().filter_map(|card| card.item.as_ref());
+        let lacks_links = items.any(|item| item.url.is_none());
+        lacks_links.then(|| format!("The file has no links. To add them, give --site {example}."))
     }
 }
 
-/// The first of the rows that name a title and the most other columns, with its index.
-fn find_the_header(rows: &[StringRecord]) -> Option<(usize, ColumnIndexes)> {
-    let candidates = rows.iter().take(ROWS_BEFORE_THE_HEADER_MAX).map(columns_of).enumerate();
-    let with_a_title = candidates.filter(|(_, [title, ..])| title.is_some());
-    with_a_title.min_by_key(|(_, columns)| Reverse(count_found(columns)))
-}
-
-/// The columns that a row would name, if it were the header.
-fn columns_of(row: &StringRecord) -> ColumnIndexes {
-    let plain = |cell: &str| {
-        one_line(&cell.to_lowercase().replace(['_', '-', ':', '*', '"', '\u{feff}'], " "))
-    };
-    let cells: Vec<_> = row.iter().map(plain).collect();
-    let column_named = |name: &&str| cells.iter().position(|cell| cell == name);
-    NAMES.map(|names| names.iter().find_map(column_named))
-}
-
-fn count_found(columns: &ColumnIndexes) -> usize {
-    columns.iter().flatten().count()
-}
-
-fn line_of(row: &StringRecord) -> u64 {
+pub fn line_of(row: &StringRecord) -> u64 {
     row.position().map_or(0, csv::Position::line)
 }
