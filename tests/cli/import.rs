@@ -23,7 +23,8 @@ fn read(name: &str, bytes: impl AsRef<[u8]>) -> anyhow::Result<Value> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(name), bytes).unwrap();
     let cards =
-        relay::ops::import::read(folder.path().join(name).to_str().unwrap(), "utf-8", None)?.cards;
+        relay::ops::import::read(folder.path().join(name).to_str().unwrap(), &Default::default())?
+            .cards;
     Ok(cards.into_iter().map(|card| json!([card.title, card.description, card.tag])).collect())
 }
 
@@ -79,6 +80,7 @@ fn a_list_and_a_list_of_issues_do_too() {
     for bytes in [
         ISSUES.into(),
         utf16(ISSUES),
+        format!("```json\n{ISSUES}\n```\n").into(),
         format!("\u{feff}{}", ISSUES.replace("}]", "},]")).into_bytes(),
     ] {
         assert_eq!(read("issues", bytes).unwrap(), expected);
@@ -87,7 +89,10 @@ fn a_list_and_a_list_of_issues_do_too() {
 
 #[test]
 fn what_cannot_be_read_names_its_cause() {
-    let cases: [(&str, &[u8], &str); 8] = [
+    let cases: [(&str, &[u8], &str); 11] = [
+        ("a.csv", b"Issue key,Issue Type\nP-1,Task\nP-2,Bug\n", "no row names a Title column"),
+        ("a.csv", b"T\0i\0t\0l\0e\0", "seems to be UTF-16"),
+        ("a.json", b"\n", "is empty"),
         ("a.csv", b"Title,Body\nA,\"open\nB,b\n", "a quote on line 2 is never closed"),
         ("a.csv", b"Title\nCaf\xe9\n", "not UTF-8"),
         ("a.csv", b"Fix login,soon\n", "no row names a Title column"),

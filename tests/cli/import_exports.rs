@@ -1,7 +1,7 @@
 //! `relay import`, on other trackers' exports. The files in `fixtures/imports` have the trackers'
 //! layouts, with made-up work.
 
-use relay::ops::import::{self, ParsedCards};
+use relay::ops::import::{self, ParsedCards, ReadOptions};
 use serde_json::{Value, json};
 
 use crate::support::assert_has;
@@ -18,7 +18,7 @@ fn try_to_read(name: &str, bytes: impl AsRef<[u8]>) -> anyhow::Result<ParsedCard
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(name);
     std::fs::write(&path, bytes).unwrap();
-    import::read(path.to_str().unwrap(), "utf-8", None)
+    import::read(path.to_str().unwrap(), &ReadOptions::default())
 }
 
 fn read(name: &str, bytes: impl AsRef<[u8]>) -> ParsedCards {
@@ -147,6 +147,29 @@ fn a_key_counts_once_and_a_row_number_is_no_key() {
     assert_eq!(joined.notes.last().unwrap(), "Left out all but the first of ENG-1, ENG-2.");
     let numbered = read("own.csv", "ID,Team,Title\n1,Web,One\n");
     assert_eq!(cards(&numbered), json!([[null, "One", null, null, null]]));
+}
+
+#[test]
+fn a_total_under_an_export_is_no_card() {
+    let parsed = read("Jira.csv", format!("{JIRA_CURRENT},,,Total\n"));
+    assert_eq!(parsed.cards, read("Jira.csv", JIRA_CURRENT).cards);
+    assert_eq!(parsed.notes[0], "Left out line 7, which has no key.");
+}
+
+#[test]
+fn a_row_whose_cells_are_also_names_of_columns_is_no_header() {
+    let parsed = read("own.csv", "Summary,Type,Result\nOne,Bug,\nTwo,Task,Done\nThree,Bug,\n");
+    assert_eq!(titles(&parsed), ["One", "Two", "Three"]);
+}
+
+#[test]
+fn a_person_can_name_more_to_leave_out() {
+    let leave_out = vec!["to-do".to_owned(), "REOPENED".to_owned()];
+    let options = ReadOptions { leave_out, ..ReadOptions::default() };
+    for name in ["jira-all-fields.csv", "trello.csv", "trello.json"] {
+        let path = format!("{}/fixtures/imports/{name}", env!("CARGO_MANIFEST_DIR"));
+        assert_eq!(titles(&import::read(&path, &options).unwrap()), ["Update the dependencies"]);
+    }
 }
 
 #[test]

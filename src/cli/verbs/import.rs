@@ -9,7 +9,7 @@ use crate::model::api::endpoints;
 use crate::model::api::queries::DryRunQuery;
 use crate::model::api::requests::ImportRequest;
 use crate::model::text;
-use crate::ops::import;
+use crate::ops::import::{self, ReadOptions};
 
 /// Make cards from Markdown, CSV, GitHub's issues, or an export of Jira, Linear or Trello
 #[derive(Args)]
@@ -31,9 +31,12 @@ pub struct ImportArgs {
     /// The address of the Jira site or Linear workspace, for each card's link
     #[arg(long, value_name = "URL")]
     site: Option<String>,
+    /// A status or a list to leave out, besides the finished ones. It may be repeated
+    #[arg(long, value_name = "NAME")]
+    leave_out: Vec<String>,
     /// For a file that is not Unicode, such as windows-1252
-    #[arg(long, value_name = "NAME", default_value = "utf-8")]
-    encoding: String,
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
     /// Only show what it reads
     #[arg(long)]
     dry_run: bool,
@@ -41,7 +44,9 @@ pub struct ImportArgs {
 
 impl ImportArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
-        let file = import::read(&self.file, &self.encoding, self.site.as_deref())?;
+        let options =
+            ReadOptions { encoding: self.encoding, site: self.site, leave_out: self.leave_out };
+        let file = import::read(&self.file, &options)?;
         let repo = this_boards_repository(&board.client, self.repo)?;
         let mut request = ImportRequest { cards: file.cards, repo };
         for card in &mut request.cards {

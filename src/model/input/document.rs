@@ -51,12 +51,13 @@ fn check_depth(value: &Value) -> Result<(), String> {
 pub fn from_value<'a, T: DeserializeOwned>(
     value: impl serde::Deserializer<'a>,
 ) -> Result<T, String> {
-    const PLAIN_WORDS: [(&str, &str); 9] = [
+    const PLAIN_WORDS: [(&str, &str); 10] = [
         ("unknown variant", "unknown word"),
         ("a nonzero u32", "a whole number above 0"),
         ("u32", "a whole number"),
         ("usize", "a whole number"),
         ("i64", "a whole number"),
+        ("f64", "a number"),
         ("floating point", "number"),
         ("a sequence", "a list"),
         ("a boolean", "true or false"),

@@ -112,8 +112,8 @@ impl Field {
 }
 
 impl Columns {
-    /// The columns that a row would name if it were the header, which needs a title.
-    pub fn named_by(header: &StringRecord) -> Option<Columns> {
+    /// The columns that a row would name if it were the header.
+    pub fn named_by(header: &StringRecord) -> Columns {
         let names: Vec<_> = header.iter().map(words::plain).collect();
         let tracker = tracker_of(&names);
         let mut fields = Vec::new();
@@ -130,12 +130,15 @@ impl Columns {
                 }
             }
         }
-        let columns = Columns { tracker, fields };
-        columns.has(Field::Title).then_some(columns)
+        Columns { tracker, fields }
     }
 
+    /// How many fields it names, as a measure of how likely the row is to be the header. Those
+    /// whose names are also statuses, such as Done, do not count.
     pub fn count(&self) -> usize {
-        Field::ALL.into_iter().filter(|field| self.has(*field)).count()
+        let is_a_status =
+            |field| matches!(field, Field::Completed | Field::Cancelled | Field::Archived);
+        Field::ALL.into_iter().filter(|field| self.has(*field) && !is_a_status(*field)).count()
     }
 
     pub fn has(&self, field: Field) -> bool {

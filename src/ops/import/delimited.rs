@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use csv::StringRecord;
 
-use super::columns::Columns;
+use super::columns::{Columns, Field};
 use super::table::{Table, line_of};
 
 pub const NO_HEADER: &str =
@@ -87,9 +87,11 @@ impl Reading {
 
 /// The first of the rows that name a title and the most other columns, with its index.
 fn find_the_header(rows: &[StringRecord]) -> Option<(usize, Columns)> {
-    let candidates = rows.iter().enumerate();
-    let headers = candidates.filter_map(|(index, row)| Some((index, Columns::named_by(row)?)));
-    headers.min_by_key(|(_, columns)| Reverse(columns.count()))
+    let candidates = rows.iter().map(Columns::named_by).enumerate();
+    // Under an export's header that lacks a title, a cell such as Task must not pass for one.
+    let headers = candidates.filter(|(_, it)| it.has(Field::Title) || it.tracker.is_some());
+    let best = headers.min_by_key(|(_, columns)| Reverse(columns.count()));
+    best.filter(|(_, columns)| columns.has(Field::Title))
 }
 
 /// Whether a row is the line of dashes under the header of a Markdown table.

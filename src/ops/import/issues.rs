@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::options::ReadOptions;
 use super::parsed::{ParsedCards, non_blank};
 use super::words;
 use crate::model::api::requests::ImportedCard;
@@ -39,19 +40,22 @@ enum Label {
     Object { name: String },
 }
 
-pub fn read(json: Value) -> Result<ParsedCards, String> {
+pub fn read(json: Value, options: &ReadOptions) -> Result<ParsedCards, String> {
     let issues: Vec<Issue> = document::from_value(json)
         .map_err(|reason| format!("{reason}. Make it with `{COMMAND}`"))?;
     let mut parsed = ParsedCards::default();
     let mut finished = Vec::new();
     let mut names = HashSet::new();
-    for issue in &issues {
+    let mut untitled = Vec::new();
+    for (index, issue) in issues.iter().enumerate() {
         let mut states = issue.state.iter().chain(&issue.status);
-        match states.find(|state| words::is_finished(state)) {
+        match states.find(|state| words::is_finished(state) || options.leaves_out(state)) {
             Some(state) => finished.push(state.to_lowercase()),
+            None if issue.title.trim().is_empty() => untitled.push((index + 1).to_string()),
             None => parsed.cards.push(issue.card(&mut names)),
         }
     }
+    parsed.note_incomplete("item", &untitled, "title");
     parsed.note_finished("finished issue", &finished);
     if issues.len() == DEFAULT_LIMIT_OF_GH && issues.iter().all(|issue| issue.url.is_some()) {
         parsed.notes.push(format!(

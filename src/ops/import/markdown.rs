@@ -3,8 +3,9 @@
 use csv::{Position, StringRecord};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use super::columns::Columns;
+use super::columns::{Columns, Field};
 use super::list;
+use super::options::ReadOptions;
 use super::parsed::ParsedCards;
 use super::table::{Table, line_of};
 use crate::model::text;
@@ -13,8 +14,9 @@ pub const NO_CARDS: &str =
     "it has no list, and no table with a Title column. Begin each card's line with \"- \"";
 
 /// Reads the cards, if the text has a list or a table.
-pub fn read(text: &str, site: Option<&str>) -> Result<Option<ParsedCards>, String> {
-    let (mut of_the_list, mut of_the_tables) = match (list::read(text), read_tables(text, site)?) {
+pub fn read(text: &str, options: &ReadOptions) -> Result<Option<ParsedCards>, String> {
+    let (mut of_the_list, mut of_the_tables) = match (list::read(text), read_tables(text, options)?)
+    {
         (Some(of_the_list), Some(of_the_tables)) => (of_the_list, of_the_tables),
         (of_the_list, of_the_tables) => return Ok(of_the_list.or(of_the_tables)),
     };
@@ -30,8 +32,8 @@ pub fn read(text: &str, site: Option<&str>) -> Result<Option<ParsedCards>, Strin
 }
 
 /// Reads the cards of all the tables, if the text has one.
-pub fn read_tables(text: &str, site: Option<&str>) -> Result<Option<ParsedCards>, String> {
-    let of_each = tables(text)?.into_iter().map(|table| table.cards(site));
+fn read_tables(text: &str, options: &ReadOptions) -> Result<Option<ParsedCards>, String> {
+    let of_each = tables(text)?.into_iter().map(|table| table.cards(options));
     Ok(of_each.reduce(|mut all, next| {
         all.cards.extend(next.cards);
         all.notes.extend(next.notes);
@@ -71,8 +73,8 @@ fn tables(text: &str) -> Result<Vec<Table>, String> {
                 let mut rows = std::mem::take(&mut rows);
                 let overlong_line = overlong_line.take();
                 let header = rows.remove(0);
-                let Some(columns) = Columns::named_by(&header) else { continue };
-                if open_lists > 0 {
+                let columns = Columns::named_by(&header);
+                if open_lists > 0 || !columns.has(Field::Title) {
                     continue;
                 }
                 if let Some(line) = overlong_line {

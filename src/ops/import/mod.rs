@@ -6,6 +6,7 @@ mod issues;
 mod jira_markup;
 mod list;
 mod markdown;
+mod options;
 mod parsed;
 mod table;
 mod trello;
@@ -17,6 +18,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
+pub use self::options::ReadOptions;
 pub use self::parsed::ParsedCards;
 use crate::model::input::{document, limits};
 use crate::model::text;
@@ -24,10 +26,9 @@ use crate::model::text;
 /// The first bytes of a zip archive, which `.xlsx`, `.ods` and `.numbers` files are, and of an `.xls`.
 const WORKBOOK_STARTS: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
 
-/// Reads the cards in a file. The path `-` is standard input. `site` is the address of the Jira site
-/// or Linear workspace that exported it.
-pub fn read(path: &str, encoding: &str, site: Option<&str>) -> Result<ParsedCards> {
-    if let Some(site) = site {
+/// Reads the cards in a file. The path `-` is standard input.
+pub fn read(path: &str, options: &ReadOptions) -> Result<ParsedCards> {
+    if let Some(site) = &options.site {
         ensure!(text::is_a_link(site), "{site:?} is not an address. Give it from https:// on.");
     }
     let bytes = read_bytes(path)?;
@@ -37,8 +38,9 @@ pub fn read(path: &str, encoding: &str, site: Option<&str>) -> Result<ParsedCard
     let is_a_workbook = ["xlsx", "xls", "ods", "numbers"].contains(&extension.as_str())
         || WORKBOOK_STARTS.iter().any(|start| bytes.starts_with(start));
     ensure!(!is_a_workbook, "{path} is a workbook. Save its sheet as CSV in UTF-8.");
-    let text = decode(path, &bytes, encoding)?;
-    let mut parsed = parse(&text, &extension, site)
+    let text = decode(path, &bytes, options.encoding.as_deref().unwrap_or("utf-8"))?;
+    ensure!(!text.trim().is_empty(), "{path} is empty.");
+    let mut parsed = parse(without_a_fence(&text), &extension, options)
         .map_err(|reason| anyhow!("{path} cannot be imported: {reason}."))?;
     parsed.drop_repeated_items();
     ensure!(!parsed.cards.is_empty(), "{path} holds no card to import. {}", parsed.notes.join(" "));
@@ -71,32 +73,45 @@ fn decode(path: &str, bytes: &[u8], encoding: &str) -> Result<String> {
         encoding.name()
     );
     ensure!(
-        !text.trim_end_matches('\0').contains('\0'),
-        "{path} has NUL bytes, as UTF-16 does. Save it as UTF-8, or give --encoding utf-16le."
+        !text.chars().take(2).any(|c| c == '\0'),
+        "{path} seems to be UTF-16. Save it as UTF-8, or give --encoding utf-16le."
     );
-    Ok(text.trim_end_matches('\0').replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(text.replace('\0', "").replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-fn parse(text: &str, extension: &str, site: Option<&str>) -> Result<ParsedCards, String> {
-    match extension {
-        "json" => parse_json(text),
-        "md" | "markdown" => markdown::read(text, site)?.ok_or_else(|| markdown::NO_CARDS.into()),
-        "csv" | "tsv" => match delimited::read(text)? {
-            Some(table) => Ok(table.cards(site)),
-            None => markdown::read_tables(text, site)?.ok_or_else(|| delimited::NO_HEADER.into()),
-        },
-        _ => parse_any_format(text, site),
+/// The text inside the fence that is left from copying all of it out of a chat. Lines keep their numbers.
+fn without_a_fence(text: &str) -> &str {
+    let inside = text.strip_prefix("```").and_then(|rest| rest.trim_end().strip_suffix("```"));
+    match inside {
+        Some(inside) if !inside.contains("\n```") => inside.trim_start_matches(|c| c != '\n'),
+        _ => text,
     }
 }
 
-fn parse_any_format(text: &str, site: Option<&str>) -> Result<ParsedCards, String> {
+fn parse(text: &str, extension: &str, options: &ReadOptions) -> Result<ParsedCards, String> {
+    match extension {
+        "json" => parse_json(text, options),
+        "md" | "markdown" => {
+            markdown::read(text, options)?.ok_or_else(|| markdown::NO_CARDS.into())
+        }
+        "csv" | "tsv" => match delimited::read(text)? {
+            Some(table) => Ok(table.cards(options)),
+            // In a real CSV file, a Markdown table would be part of a description.
+            None if text.trim_start().starts_with(['|', '#']) => parse(text, "md", options),
+            None => Err(delimited::NO_HEADER.to_owned()),
+        },
+        _ => parse_any_format(text, options),
+    }
+}
+
+fn parse_any_format(text: &str, options: &ReadOptions) -> Result<ParsedCards, String> {
     if text.trim_start().starts_with(['[', '{']) {
-        return parse_json(text);
+        return parse_json(text, options);
     }
     if let Some(table) = delimited::read(text)? {
-        return Ok(table.cards(site));
+        return Ok(table.cards(options));
     }
-    markdown::read(text, site)?.ok_or_else(|| {
+    markdown::read(text, options)?.ok_or_else(|| {
         let command = issues::COMMAND;
         format!(
             "it is not a Markdown list, a table with a Title column, or the output of `{command}`"
@@ -104,7 +119,11 @@ fn parse_any_format(text: &str, site: Option<&str>) -> Result<ParsedCards, Strin
     })
 }
 
-fn parse_json(text: &str) -> Result<ParsedCards, String> {
+fn parse_json(text: &str, options: &ReadOptions) -> Result<ParsedCards, String> {
     let json = document::parse_json(text.as_bytes())?;
-    if trello::is_an_export(&json) { trello::read(json) } else { issues::read(json) }
+    if trello::is_an_export(&json) {
+        trello::read(json, options)
+    } else {
+        issues::read(json, options)
+    }
 }

@@ -1,5 +1,7 @@
 //! What each format's parser gives back.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 
 use crate::model::api::requests::ImportedCard;
@@ -22,17 +24,30 @@ impl ParsedCards {
         }
     }
 
+    /// Names the lines or items, by their numbers, that were left out for lack of a part.
+    pub(super) fn note_incomplete(&mut self, noun: &str, numbers: &[String], part: &str) {
+        let list = text::some_of(numbers);
+        match numbers.len() {
+            0 => {}
+            1 => self.notes.push(format!("Left out {noun} {list}, which has no {part}.")),
+            _ => self.notes.push(format!("Left out {noun}s {list}, which have no {part}.")),
+        }
+    }
+
     /// Lists the statuses or lists that the cards were in. A team can call a finished one anything,
     /// and this is where a person would see that one was taken.
     pub(super) fn note_open(&mut self, plural: &str, names: &[String]) {
         if !names.is_empty() {
-            self.notes.push(format!("Took these {plural} as open: {}.", tally(names)));
+            self.notes.push(format!(
+                "Took these {plural} as open: {}. To skip one, give --leave-out NAME.",
+                tally(names)
+            ));
         }
     }
 
     /// Keeps the first card of each item, as where two exports were joined.
     pub(super) fn drop_repeated_items(&mut self) {
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         let mut repeated = Vec::new();
         self.cards.retain(|card| {
             let Some(item) = &card.item else { return true };

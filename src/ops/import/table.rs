@@ -7,6 +7,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::columns::{Columns, Field, Tracker};
+use super::options::ReadOptions;
 use super::parsed::{ParsedCards, non_blank};
 use super::{jira_markup, trello, words};
 use crate::model::api::requests::ImportedCard;
@@ -30,28 +31,36 @@ pub struct Table {
 }
 
 impl Table {
-    /// `site` is the address of a Jira site or a Linear workspace, whose exports hold no links.
-    pub fn cards(&self, site: Option<&str>) -> ParsedCards {
-        let site = site.or_else(|| self.site_of_the_attachments());
+    pub fn cards(&self, options: &ReadOptions) -> ParsedCards {
+        let site = options.site.as_deref().or_else(|| self.site_of_the_attachments());
+        let has_keys = self.rows.iter().any(|row| self.item(row, None).is_some());
+        // In an export, a row with no key is a spreadsheet's, such as a total.
+        let needs_a_key = has_keys && self.columns.tracker.is_some();
         let mut parsed = ParsedCards::default();
+        let mut untitled = Vec::new();
+        let mut keyless = Vec::new();
         let mut finished = Vec::new();
         let mut statuses = Vec::new();
         for row in &self.rows {
             if self.columns.cell(row, Field::Title).is_empty() {
-                parsed.notes.push(format!("Left out line {}, which has no title.", line_of(row)));
-            } else if let Some(reason) = self.why_finished(row) {
-                finished.push(reason.to_owned());
+                untitled.push(line_of(row).to_string());
+            } else if needs_a_key && self.item(row, None).is_none() {
+                keyless.push(line_of(row).to_string());
+            } else if let Some(reason) = self.why_finished(row, options) {
+                finished.push(one_line(reason));
             } else {
-                statuses.extend(non_blank(self.columns.cell(row, Field::Status)));
+                statuses.extend(non_blank(&one_line(self.columns.cell(row, Field::Status))));
                 parsed.cards.push(self.card(row, site));
             }
         }
+        parsed.note_incomplete("line", &untitled, "title");
+        parsed.note_incomplete("line", &keyless, "key");
         parsed.note_finished("finished row", &finished);
         match self.columns.tracker {
             Some(Tracker::Trello) => parsed.note_open("lists", &statuses),
             _ => parsed.note_open("statuses", &statuses),
         }
-        let unread = self.unread_columns(parsed.cards.iter().any(|card| card.item.is_some()));
+        let unread = self.unread_columns(has_keys);
         if !unread.is_empty() {
             parsed.notes.push(format!("Left out these columns: {}.", text::some_of(&unread)));
         }
@@ -60,10 +69,13 @@ impl Table {
     }
 
     /// What says that a row is done, cancelled or archived, if anything does.
-    fn why_finished<'a>(&self, row: &'a StringRecord) -> Option<&'a str> {
+    fn why_finished<'a>(&self, row: &'a StringRecord, options: &ReadOptions) -> Option<&'a str> {
         let cell = |field| self.columns.cell(row, field);
         let status = cell(Field::Status);
         let category = cell(Field::StatusCategory);
+        if options.leaves_out(status) {
+            return Some(status);
+        }
         // A reopened issue can keep its resolution, and a status can have any name.
         if words::is_an_open_category(category) {
             return None;
@@ -140,7 +152,8 @@ impl Table {
     fn unguarded<'a>(&self, cell: &'a str) -> &'a str {
         match cell.strip_prefix('\'') {
             Some(rest)
-                if self.columns.tracker.is_some() && rest.starts_with(['=', '+', '-', '@']) =>
+                if self.columns.tracker.is_some()
+                    && rest.starts_with(['=', '+', '-', '@', '<', '>']) =>
             {
                 rest
             }

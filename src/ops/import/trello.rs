@@ -8,6 +8,7 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::options::ReadOptions;
 use super::parsed::{ParsedCards, non_blank};
 use super::words;
 use crate::model::api::requests::ImportedCard;
@@ -86,7 +87,7 @@ pub fn is_an_export(json: &Value) -> bool {
     is_a_board || json.get("idList").is_some()
 }
 
-pub fn read(mut json: Value) -> Result<ParsedCards, String> {
+pub fn read(mut json: Value, options: &ReadOptions) -> Result<ParsedCards, String> {
     if json.get("idList").is_some() {
         let checklists = json.get("checklists").cloned().unwrap_or(json!([]));
         json = json!({"cards": [json], "checklists": checklists});
@@ -106,7 +107,7 @@ pub fn read(mut json: Value) -> Result<ParsedCards, String> {
     let mut open_lists = Vec::new();
     for card in &cards {
         let list = list_of(card);
-        if let Some(reason) = why_left_out(card, list) {
+        if let Some(reason) = why_left_out(card, list, options) {
             left_out.push(reason.to_owned());
             continue;
         }
@@ -130,12 +131,13 @@ pub fn first_label_in_a_cell(cell: &str) -> Option<String> {
     LABEL_COLOUR.split(cell).find_map(non_blank)
 }
 
-fn why_left_out<'a>(card: &Card, list: Option<&'a List>) -> Option<&'a str> {
+fn why_left_out<'a>(card: &Card, list: Option<&'a List>, options: &ReadOptions) -> Option<&'a str> {
+    let is_finished = |name: &str| words::is_finished(name) || options.leaves_out(name);
     if card.closed == Some(true) {
         Some("Archived")
     } else if list.is_some_and(|list| list.closed) {
         Some("In an archived list")
-    } else if let Some(list) = list.filter(|list| words::is_finished(&list.name)) {
+    } else if let Some(list) = list.filter(|list| is_finished(&list.name)) {
         Some(&list.name)
     } else if card.due_complete == Some(true) {
         Some("Completed")
