@@ -582,6 +582,18 @@ ALTER TABLE cards ADD COLUMN agent TEXT;
 -- JSON: the refusals by models' services that ended the attempts just before this job's.
 ALTER TABLE jobs ADD COLUMN refusals TEXT NOT NULL DEFAULT '[]';
 
+-- Several agents' tries at a card. Each is stored as a card with a negative id, which no list shows.
+CREATE TABLE tries (
+    card_id INTEGER PRIMARY KEY REFERENCES cards,
+    of_card INTEGER NOT NULL REFERENCES cards,
+    number INTEGER NOT NULL,
+    round INTEGER NOT NULL,
+    flow_key TEXT NOT NULL,
+    is_picked INTEGER NOT NULL,
+    UNIQUE (of_card, number)
+) STRICT;
+CREATE UNIQUE INDEX one_pick_in_a_round ON tries (of_card, round) WHERE is_picked;
+
 -- What a filter can choose from.
 
 CREATE INDEX cards_by_tag ON cards (tag COLLATE NOCASE) WHERE tag IS NOT NULL AND archived = 0;

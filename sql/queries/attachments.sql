@@ -1,5 +1,13 @@
 -- name: of_card
-SELECT * FROM attachments WHERE card_id = ?1 ORDER BY id;
+-- A try has its card's too, and a card has those of each try that was picked.
+SELECT * FROM attachments
+WHERE card_id IN (
+    SELECT ?1
+    UNION ALL SELECT of_card FROM tries WHERE card_id = ?1
+    UNION ALL SELECT card_id FROM tries
+    WHERE is_picked AND of_card IN (?1, (SELECT of_card FROM tries WHERE card_id = ?1))
+)
+ORDER BY id;
 
 -- name: get
 SELECT * FROM attachments WHERE id = ?1;

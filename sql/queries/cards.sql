@@ -27,37 +27,41 @@ VALUES (?1, ?2, ?3, ?4, ?5, ?6);
 INSERT OR REPLACE INTO card_words (rowid, title, body)
 SELECT id, searchable(title),
        searchable(concat_ws(' ', tag, description, spec, acceptance_criteria, plan))
-FROM cards JOIN card_texts ON card_id = id WHERE id = ?1;
+FROM cards JOIN card_texts ON card_id = id WHERE id = ?1 AND id > 0;
 
 -- name: in_stage
-SELECT * FROM cards_with_workspaces WHERE stage_id = ?1 AND archived = ?2 ORDER BY position;
+-- Here and in other lists, `id > 0` leaves out tries.
+SELECT * FROM cards_with_workspaces WHERE stage_id = ?1 AND archived = ?2 AND id > 0 ORDER BY position;
 
 -- name: count_in_stage
-SELECT count(*) FROM cards WHERE stage_id = ?1 AND archived = 0;
+SELECT count(*) FROM cards WHERE stage_id = ?1 AND archived = 0 AND id > 0;
 
 -- name: locations_in_stage
 SELECT workspace_locations.* FROM cards CROSS JOIN workspace_locations ON located_id = workspace_id
-WHERE stage_id = ?1 AND archived = 0;
+WHERE stage_id = ?1 AND archived = 0 AND id > 0;
 
 -- name: with_status
+-- A try that has failed needs nobody, since the others go on.
 SELECT * FROM cards_with_workspaces
-WHERE status = ?1 AND status != 'ready' AND archived = 0 ORDER BY status_since, id;
+WHERE status = ?1 AND status != 'ready' AND archived = 0 AND (id > 0 OR status = 'needs_input')
+ORDER BY status_since, id;
 
 -- name: ids_with_status
-SELECT id FROM cards WHERE status = ?1 AND status != 'ready' AND archived = 0;
+SELECT id FROM cards
+WHERE status = ?1 AND status != 'ready' AND archived = 0 AND (id > 0 OR status = 'needs_input');
 
 -- name: bottom_position
 SELECT coalesce(max(position) + 1, 0) FROM cards WHERE stage_id = ?1 AND archived = 0;
 
 -- name: position_at
-SELECT position FROM cards WHERE stage_id = ?1 AND archived = 0 AND id != ?2
+SELECT position FROM cards WHERE stage_id = ?1 AND archived = 0 AND id > 0 AND id != ?2
 ORDER BY position LIMIT 1 OFFSET ?3;
 
 -- name: make_room
 UPDATE cards SET position = position + 1 WHERE stage_id = ?1 AND archived = 0 AND position >= ?2;
 
 -- name: candidates
--- Those in the stage ?1, for the flow in the stage ?2.
+-- Those in the stage ?1, for the flow in the stage ?2. A try has one run, in its own stage.
 SELECT id, stage_id, workspace_locations.*,
        active_owner IS 'human' AS is_owned_by_a_person,
        EXISTS (SELECT 1 FROM alarms WHERE card_id = cards.id AND NOT is_acknowledged) AS has_an_alarm,
@@ -70,7 +74,8 @@ FROM cards CROSS JOIN workspace_locations ON located_id = workspace_id
 WHERE stage_id = ?1 AND archived = 0 AND status IN ('ready', 'queued')
   AND (next_work_stage_id = ?2 OR (NOT is_finished AND NOT has_landed))
   AND NOT EXISTS (SELECT 1 FROM runs WHERE card_id = cards.id AND finished_at IS NULL)
-ORDER BY position;
+  AND (id > 0 OR (?1 = ?2 AND NOT EXISTS (SELECT 1 FROM runs WHERE card_id = cards.id)))
+ORDER BY position, abs(id);
 
 -- name: owners
 SELECT id, name FROM card_owners JOIN users ON id = user_id WHERE card_id = ?1 ORDER BY name;

@@ -55,7 +55,8 @@ INSERT OR REPLACE INTO checkpoints (
 SELECT cards.id, paths FROM stages
 CROSS JOIN cards_with_workspaces AS cards ON stage_id = stages.id AND archived = 0
 CROSS JOIN checkpoints ON checkpoints.workspace_id = cards.workspace_id AND git_sha = head_sha
-WHERE stages.id != ?1 AND landed_sha IS NULL AND repo_id = ?2 AND base IS ?3 ORDER BY cards.id;
+WHERE stages.id != ?1 AND cards.id > 0 AND landed_sha IS NULL AND repo_id = ?2 AND base IS ?3
+ORDER BY cards.id;
 
 -- name: expire
 -- Those of cards that landed before ?1, and those from before ?2 that their card has moved past.

@@ -38,7 +38,9 @@ SELECT jobs.*, workspace_locations.*,
        EXISTS (SELECT 1 FROM reverts WHERE card_id = cards.id AND is_urgent) AS is_urgent,
        runs.pinned IS TRUE AS run_is_pinned,
        runs.runner_gone_at IS NOT NULL AS has_lost_its_runner,
-       EXISTS (SELECT 1 FROM alarms WHERE card_id = cards.id AND NOT is_acknowledged) AS has_an_alarm,
+       EXISTS (SELECT 1 FROM alarms
+               WHERE card_id = coalesce((SELECT of_card FROM tries WHERE tries.card_id = cards.id), cards.id)
+                 AND NOT is_acknowledged) AS has_an_alarm,
        EXISTS (SELECT 1 FROM jobs AS old
                WHERE old.card_id = jobs.card_id AND old.lease_until IS NOT NULL
                  AND old.state = 'revoked' AND old.kind = jobs.kind) AS behind_a_stopping_job

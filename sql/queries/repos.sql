@@ -22,4 +22,5 @@ UNION SELECT base_sha FROM sample CROSS JOIN checkpoints ON workspace_id = sampl
 -- name: open_cards
 SELECT cards.id FROM stages CROSS JOIN cards_with_workspaces AS cards ON cards.stage_id = stages.id
 WHERE (kind != 'done' OR stages.parent_id IS NOT NULL) AND repo_id = ?1 AND NOT archived AND NOT is_finished
+  AND cards.id > 0
 ORDER BY cards.id;

@@ -47,7 +47,8 @@ UPDATE fan_out_branches SET state = :state, outcome = :outcome, detail = :detail
 SELECT * FROM runs WHERE runner_gone_at IS NOT NULL;
 
 -- name: cost_of_card
-SELECT sum(cost) FROM runs CROSS JOIN attempts ON attempts.run_id = runs.id WHERE card_id = ?1;
+SELECT sum(cost) FROM runs CROSS JOIN attempts ON attempts.run_id = runs.id
+WHERE card_id IN (SELECT ?1 UNION ALL SELECT card_id FROM tries WHERE of_card = ?1);
 
 -- name: is_a_redo
 SELECT EXISTS (

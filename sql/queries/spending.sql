@@ -13,7 +13,8 @@ SELECT total(cost) AS cost, CAST(total(tokens) AS INTEGER) AS tokens,
     count(*) FILTER (WHERE outcome IN ('succeeded', 'failed', 'partial', 'needs_input')) AS attempts,
     count(*) - count(cost) AS unpriced
 FROM runs CROSS JOIN attempts ON run_id = runs.id
-WHERE card_id = ?1 AND attempts.id > ?2 AND agent IS NOT NULL AND attempts.finished_at IS NOT NULL;
+WHERE card_id IN (SELECT ?1 UNION ALL SELECT card_id FROM tries WHERE of_card = ?1)
+  AND attempts.id > ?2 AND agent IS NOT NULL AND attempts.finished_at IS NOT NULL;
 
 -- name: runs_since
 SELECT count(*) FROM flows CROSS JOIN runs ON flow_key = key AND started_at >= ?1 WHERE uses_agents;

@@ -3,13 +3,13 @@
 SELECT cards.* FROM workspaces AS stacked INDEXED BY stacked_workspaces
 CROSS JOIN cards_with_workspaces AS cards ON cards.id = stacked.card_id AND cards.workspace_id = stacked.id
 WHERE (stacked.parent_id IS NOT NULL OR stacked.parent_sha IS NOT NULL) AND stacked.landed_sha IS NULL
-  AND NOT archived AND NOT is_finished
+  AND NOT archived AND NOT is_finished AND cards.id > 0
 ORDER BY cards.id;
 
 -- name: children
 SELECT cards.* FROM workspaces AS child
 CROSS JOIN cards_with_workspaces AS cards ON cards.id = child.card_id AND cards.workspace_id = child.id
-WHERE child.parent_id = ?1 ORDER BY cards.id;
+WHERE child.parent_id = ?1 AND cards.id > 0 ORDER BY cards.id;
 
 -- name: restack
 SELECT * FROM restacks WHERE job_id = ?1;

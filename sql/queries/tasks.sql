@@ -7,6 +7,9 @@ SELECT id, title, done, position, NULL AS body FROM tasks WHERE card_id = ?1 ORD
 -- name: get
 SELECT * FROM tasks WHERE card_id = ?1 AND id = ?2;
 
+-- name: title
+SELECT title FROM tasks WHERE id = ?1;
+
 -- name: progress
 SELECT count(*) FILTER (WHERE done), count(*) FROM tasks WHERE card_id = ?1;
 

@@ -7,7 +7,7 @@ use crate::engine::{audit, metrics};
 use crate::model::api::queries::AuditQuery;
 use crate::model::flow::Flow;
 use crate::model::flow::audit::Audit;
-use crate::model::flow::metrics::{Metrics, MetricsQuery, Period, RunHistory};
+use crate::model::flow::metrics::{AgentWins, Metrics, MetricsQuery, Period, RunHistory};
 use crate::model::run::Run;
 use crate::model::time::Time;
 
@@ -17,6 +17,7 @@ struct FlowHistory {
     start: Time,
     history: Vec<RunHistory>,
     versions: BTreeMap<u32, Flow>,
+    wins: Vec<AgentWins>,
 }
 
 impl ReadTx<'_> {
@@ -75,11 +76,13 @@ impl ReadTx<'_> {
         for version in numbers {
             versions.insert(version, self.db.flow_version(key, version)?);
         }
+        let wins = self.db.wins(key, start, card.as_ref().map(|card| card.id), &filter)?;
         let card = card.map(|card| self.ref_of(card.id).to_string());
         Ok(FlowHistory {
             query: MetricsQuery { window, card, ..query.clone() },
             start,
             versions,
+            wins,
             history: runs.into_iter().map(|run| self.history_of(run)).collect::<Result<_>>()?,
         })
     }
@@ -92,6 +95,7 @@ impl ReadTx<'_> {
 
 impl FlowHistory {
     fn measure(&self) -> Metrics {
-        metrics::measure(&self.query, &self.history, &self.versions, self.start)
+        let of_runs = metrics::measure(&self.query, &self.history, &self.versions, self.start);
+        Metrics { wins: self.wins.clone(), ..of_runs }
     }
 }

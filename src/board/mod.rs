@@ -33,6 +33,7 @@ mod sign_in;
 mod stacks;
 mod story_map;
 mod talk;
+mod tries;
 mod triggers;
 mod tx;
 mod vitals;

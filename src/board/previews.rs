@@ -6,7 +6,7 @@ use super::error::{refuse, refuse_with};
 use super::{Error, ReadTx, Result, WriteTx};
 use crate::engine::admit::{self, ClaimObstacle};
 use crate::model::api::views::{LogText, PreviewView};
-use crate::model::card::{Card, CardStatus};
+use crate::model::card::Card;
 use crate::model::ids::{CommitId, JobId};
 use crate::model::preview::{self, Preview};
 use crate::model::protocol::{Capacity, JobKind};
@@ -101,7 +101,7 @@ impl ReadTx<'_> {
         let Some(commit) = card.workspace.unlanded_commit() else {
             return refuse(RefusalCode::Conflict, format!("{name} has no commit to preview."));
         };
-        if card.status != CardStatus::InReview {
+        if !self.is_up_for_review(card)? {
             let cause = "Runners preview only cards that are in review.";
             let command = format!("relay preview {name}");
             return refuse_with(RefusalCode::Conflict, cause, Remedy::RunInATerminal { command });

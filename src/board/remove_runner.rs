@@ -90,8 +90,11 @@ impl WriteTx<'_> {
             entry += &format!(" on `{branch}`");
         }
         let pr_url = card.workspace.pr_url.clone();
+        self.abandon_tries(card, "the commit that it began at is lost")?;
         self.start_another_workspace(card)?;
-        if card.archived || self.is_finished(card) {
+        if card.id.is_a_try() {
+            self.set_status(card, CardStatus::Failed)?;
+        } else if card.archived || self.is_finished(card) {
             card.workspace.pr_url = pr_url;
             self.db.save_workspace(&card.workspace)?;
         } else {

@@ -122,6 +122,7 @@ impl WriteTx<'_> {
         MapMove { step_id, release_id, before }: MapMove,
     ) -> Result<MappedCard> {
         let card_id = self.card_on_the_board(card_ref)?.id;
+        self.refuse_for_a_try(card_id, "go on the map")?;
         if let Some(id) = release_id {
             self.map_part(MapPartKind::Release, id)?;
         }

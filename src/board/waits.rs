@@ -125,6 +125,11 @@ impl ReadTx<'_> {
             stop: self.stop(card, latest_run.as_ref())?,
             under_review: self.under_review(card)?,
             concern: self.evidence_under_review(card)?.and_then(|evidence| evidence.concern()),
+            tries: self.facts_of_tries(card.id, snapshot)?,
+            as_a_try: match self.db.find_try(card.id)? {
+                Some(stored) => Some((stored.number, self.state_of_a_try(card)?)),
+                None => None,
+            },
             latest_run,
             snapshot,
             flows: &self.db.flows()?,
@@ -204,7 +209,7 @@ impl ReadTx<'_> {
         Ok(None)
     }
 
-    fn open_blockers(&self, card: &Card) -> Result<Vec<String>> {
+    pub(super) fn open_blockers(&self, card: &Card) -> Result<Vec<String>> {
         let mut names = Vec::new();
         for blocker in self.db.blockers(card.id)? {
             if !self.is_finished(&blocker) {

@@ -56,6 +56,7 @@ fn export_a_card(client: &Client, card_ref: &CardRef, folder: &Path) -> Result<(
 
     let mut json = card.into_json();
     json["runs"] = client.send(endpoints::LIST_RUNS.at(card_ref))?.into_json();
+    json["tries"] = client.send(endpoints::LIST_TRIES.at(card_ref))?.into_json();
     json["talk"] = client.send(endpoints::LIST_TURNS.at(card_ref))?.into_json();
     json["history"] = history.into_json();
     write(folder, &format!("cards/{card_ref}.json"), format!("{json:#}\n"))?;

@@ -23,6 +23,7 @@ const STYLES: &str = joined_styles!(
     "diff.css",
     "review-page.css",
     "preview.css",
+    "tries.css",
     "flows.css",
     "insights.css",
     "story-map.css",

@@ -54,6 +54,11 @@ pub fn in_words(word: impl Display) -> String {
 /// A pill that says whose turn a card is. A card that is only ready has none.
 pub fn status_pill(card: &CardSummary) -> Markup {
     let label = match card.status {
+        _ if !card.has_an_alarm
+            && let Some(label) = card.label_of_tries() =>
+        {
+            label
+        }
         _ if card.archived => StatusLabel::new(Tone::Plain, "Archived"),
         _ if card.has_an_alarm => StatusLabel::new(Tone::Bad, "Alarm"),
         _ if card.done => StatusLabel::new(Tone::Plain, "Done"),
@@ -187,6 +192,9 @@ pub fn card_head(card: &CardSummary, current: &str) -> Markup {
         header.card-head {
             p.row.quiet {
                 span { (card.card_ref) }
+                @if let Some(tried) = &card.try_of {
+                    span { "a try of " a href=(card_url(tried, "/tries")) { (tried) } }
+                }
                 (repo_label(card))
                 span { (card.stage) }
                 (status_pill(card))

@@ -54,6 +54,19 @@ pub fn panel(card_ref: &CardRef, evidence: &Evidence) -> Markup {
     }
 }
 
+/// The measurements and the warnings, for a page that has several commits side by side.
+pub fn in_a_column(card_ref: &CardRef, evidence: &Evidence) -> Markup {
+    let warnings: Vec<_> = evidence.warnings().collect();
+    html! {
+        .row { (pill(&evidence.headline())) span.quiet.end { (evidence.size()) } }
+        .measurements {
+            (counts(evidence))
+            @for one in &evidence.experiments { (experiment(card_ref, &evidence.git_sha, one)) }
+        }
+        (flags(&warnings))
+    }
+}
+
 fn counts(evidence: &Evidence) -> Markup {
     let brief = evidence.tests.in_brief();
     let tone = if evidence.tests.has_fewer_tests() { Tone::Bad } else { Tone::Plain };

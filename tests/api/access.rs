@@ -36,6 +36,11 @@ const WHO_MAY: &str = "
     ma    DELETE /api/story-map/{kind}/{id}
     ma    POST   /api/cards/{ref}/map
     ma    POST   /api/cards/{ref}/revert
+    ma    GET    /api/cards/{ref}/tries
+    ma    POST   /api/cards/{ref}/tries
+    ma    POST   /api/cards/{ref}/tries/stop
+    ma    POST   /api/cards/{ref}/pick
+    ma    GET    /cards/{ref}/tries
     ma    GET    /api/cards/{ref}/restack/logs
     ma    GET    /cards/{ref}/restack
     ra    POST   /api/node-jobs/git-revert

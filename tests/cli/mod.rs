@@ -19,5 +19,6 @@ mod runners;
 mod set_up;
 mod sign_in;
 mod stacks;
+mod tries;
 mod verbs;
 mod why;

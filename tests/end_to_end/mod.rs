@@ -46,6 +46,7 @@ mod stopped_agents;
 mod stored_trees;
 mod supervisor;
 mod templates;
+mod tries;
 mod up;
 mod up_guesses;
 mod verdicts;

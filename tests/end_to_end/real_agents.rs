@@ -83,7 +83,7 @@ fn stub(arguments: &[&str]) -> std::process::Command {
 }
 
 /// Gives a CLI the settings and variables with which it uses the stub at this address.
-fn point_at_the_stub(sandbox: &mut TestSandbox, cli: &str, url: &str) {
+pub fn point_at_the_stub(sandbox: &mut TestSandbox, cli: &str, url: &str) {
     let configure = stub(&["env", cli, "--url", url, "--home", &sandbox.env["HOME"]]);
     let exports = CommandOutput::of(configure, "").succeeded("env");
     for word in shlex::split(&exports).unwrap() {

@@ -34,6 +34,7 @@ mod script;
 mod search;
 mod settings;
 mod sources;
+mod tries;
 mod triggers;
 mod validation;
 mod workspaces;

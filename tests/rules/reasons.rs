@@ -55,6 +55,15 @@ fn reasons_of_a_card() -> Vec<Reason> {
             stopped_parent: Some((card(), ParentState::Archived)),
         },
         Reason::InReviewWithoutItsDiff { card: card() },
+        Reason::AwaitsAPick { card: card(), finished: 1, total: 2 },
+        Reason::BehindATry {
+            ended: 1,
+            total: 2,
+            name: card(),
+            why: Box::new(Reason::BoardPaused.into()),
+        },
+        Reason::TryHasEnded { card: card(), number: 1, has_finished: true },
+        Reason::TrySetAside { card: card() },
         Reason::Question { card: card(), last_words: vec![], question: None, lacks_tasks: true },
         Reason::Trouble {
             card: card(),

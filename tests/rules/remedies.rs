@@ -193,6 +193,9 @@ fn other_remedies() -> Vec<Remedy> {
     vec![
         Remedy::StopTalking { card: card(), turn: JobId("talk-1".into()) },
         Remedy::Detach { attachment: AttachmentId(1) },
+        Remedy::PickATry { card: card() },
+        Remedy::PickThisTry { card: card(), number: 1 },
+        Remedy::StopTries { card: card() },
         Remedy::TakeOffTheStack { card: card() },
         Remedy::SetRepoCommand { repo: "api".into(), setting: Setting::PreviewCommand },
         Remedy::ServeRepository { repo: "api".into() },
@@ -230,6 +233,7 @@ fn commands_in(remedy: &Remedy) -> Vec<String> {
     for (placeholder, value) in FILLED_IN {
         wording = wording.replace(placeholder, value);
     }
+    let wording = wording.replace(" N`", " 1`");
     let command = Regex::new("relay [a-z][^`,()]*").unwrap();
     command.find_iter(&wording).map(|found| found.as_str().to_owned()).collect()
 }

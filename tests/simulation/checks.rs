@@ -17,10 +17,10 @@ const PLACES: &str = "
     SELECT cards.id, stages.position, kind = 'work' AND coalesce(wip_limit < (
         SELECT count(*) FROM cards AS other JOIN stages AS lane ON lane.id = other.stage_id
         JOIN workspaces AS its ON its.id = other.workspace_id
-        WHERE NOT other.archived AND stages.id IN (lane.id, lane.parent_id)
+        WHERE NOT other.archived AND other.id > 0 AND stages.id IN (lane.id, lane.parent_id)
           AND (stages.name != 'Ship' OR (its.repo_id = own.repo_id AND its.base = own.base))), 0)
     FROM cards JOIN stages ON stages.id = stage_id JOIN workspaces AS own ON own.id = workspace_id
-    ORDER BY cards.id";
+    WHERE cards.id > 0 ORDER BY cards.id";
 
 /// Each workspace's runner and base, and whether another clone could get its commits.
 const WORKSPACES: &str = "
@@ -70,7 +70,7 @@ impl Checker {
     }
 
     pub fn landed_cards(&self) -> Vec<i64> {
-        let landed = "SELECT id FROM cards_with_workspaces WHERE landed_sha IS NOT NULL";
+        let landed = "SELECT id FROM cards_with_workspaces WHERE landed_sha IS NOT NULL AND id > 0";
         self.rows(landed).into_iter().map(|(card,)| card).collect()
     }
 
@@ -80,6 +80,18 @@ impl Checker {
             "SELECT 1 FROM cards_with_workspaces
              WHERE id = {} AND head_sha IS NOT NULL AND landed_sha IS NULL",
             number_in(card)
+        ))
+    }
+
+    pub fn tries_of(&self, card: &str) -> usize {
+        self.rows::<(i64,)>(&format!("SELECT number FROM tries WHERE of_card = {card}")).len()
+    }
+
+    /// Whether a person has ever picked a try.
+    pub fn was_picked(&self, name: &CardRef) -> bool {
+        let (card, number) = number_in(name).split_once('.').unwrap();
+        self.has_a_row(&format!(
+            "SELECT 1 FROM timeline WHERE card_id = {card} AND text GLOB 'Picked try {number}[.,]*'"
         ))
     }
 
@@ -151,7 +163,8 @@ impl Checker {
         let unwanted = "
             SELECT 1 FROM previews JOIN cards ON cards.id = previews.card_id
             JOIN workspaces ON workspaces.id = cards.workspace_id
-            WHERE ending IS NULL AND (archived OR status != 'in_review' OR git_sha IS NOT head_sha)";
+            WHERE ending IS NULL AND (
+                archived OR status != iif(cards.id > 0, 'in_review', 'ready') OR git_sha IS NOT head_sha)";
         assert!(!self.has_a_row(unwanted), "a preview has outlived its review");
     }
 

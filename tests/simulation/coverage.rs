@@ -38,10 +38,16 @@ pub enum Case {
     LandedInAFolder,
     RanOnItsOwnAgent,
     FellBack,
+    TryFinished,
+    TryAsked,
+    WorkKeptAsATry,
+    PickedAnUnfinishedTry,
+    PickedAgain,
+    PickedTryLanded,
 }
 
 impl Case {
-    pub const ALL: [Case; 35] = [
+    pub const ALL: &[Case] = &[
         Case::TurnAnswered,
         Case::TurnStoppedInTheQueue,
         Case::TurnStoppedAtWork,
@@ -77,6 +83,12 @@ impl Case {
         Case::LandedInAFolder,
         Case::RanOnItsOwnAgent,
         Case::FellBack,
+        Case::TryFinished,
+        Case::TryAsked,
+        Case::WorkKeptAsATry,
+        Case::PickedAnUnfinishedTry,
+        Case::PickedAgain,
+        Case::PickedTryLanded,
     ];
 }
 
@@ -90,6 +102,21 @@ pub const CASES_IN_THE_DATABASE: &[(Case, &str)] = &[
     (
         Case::FellBack,
         "SELECT 1 FROM timeline WHERE kind = 'agent_changed' AND text GLOB '*, since *'",
+    ),
+    (
+        Case::TryFinished,
+        "SELECT 1 FROM timeline WHERE card_id < 0 AND text GLOB 'Finished the flow *'",
+    ),
+    (Case::TryAsked, "SELECT 1 FROM timeline WHERE card_id < 0 AND kind = 'question'"),
+    (Case::WorkKeptAsATry, "SELECT 1 FROM timeline WHERE text GLOB 'Kept its work so far *'"),
+    (
+        Case::PickedAnUnfinishedTry,
+        "SELECT 1 FROM timeline WHERE text GLOB 'Picked * not finished*'",
+    ),
+    (
+        Case::PickedAgain,
+        "SELECT 1 FROM tries JOIN timeline ON timeline.card_id = of_card
+         WHERE NOT is_picked AND text GLOB 'Picked try ' || number || '[.,]*'",
     ),
     (Case::TurnAnswered, "SELECT 1 FROM talk_turns WHERE ending = 'done'"),
     (
@@ -123,7 +150,11 @@ pub const CASES_IN_THE_DATABASE: &[(Case, &str)] = &[
         "SELECT 1 FROM previews JOIN jobs ON id = job_id
          WHERE ending = 'failed' AND state = 'revoked'",
     ),
-    (Case::CardReopened, "SELECT 1 FROM workspaces GROUP BY card_id HAVING count(*) > 1"),
+    (
+        Case::CardReopened,
+        "SELECT 1 FROM workspaces AS old JOIN cards ON cards.id = card_id
+         WHERE old.landed_sha IS NOT NULL AND workspace_id != old.id",
+    ),
     (
         Case::WorkspacesOnTwoBases,
         "SELECT 1 FROM workspaces WHERE base = 'release' AND EXISTS (

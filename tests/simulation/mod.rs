@@ -12,6 +12,7 @@ mod promises;
 mod remedies;
 mod repositories;
 mod runners;
+mod tries;
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -26,6 +27,7 @@ use self::checks::Checker;
 use self::coverage::Case;
 use self::repositories::Repositories;
 use self::runners::{Message, SimulatedRunner};
+use self::tries::TriedCommits;
 use crate::support::world::World;
 
 const SEEDS: u64 = 300;
@@ -44,6 +46,9 @@ struct Simulation {
     default_branch: String,
     /// One seed in three has several.
     repositories: Option<Repositories>,
+    /// People start tries in one seed of two.
+    has_tries: bool,
+    tried_commits: TriedCommits,
     has_faults: bool,
     /// The faults have stopped for good.
     is_settling: bool,
@@ -76,7 +81,7 @@ fn the_board_keeps_its_promises_through_every_fault() {
     let Totals { seeds, steps, seeds_by_case, .. } = totals.into_inner().unwrap();
     println!("{steps} steps over {seeds} seeds. Seeds that reached each case: {seeds_by_case:#?}");
     for case in Case::ALL {
-        assert!(seeds_by_case.contains_key(&case), "no seed reached {case:?}");
+        assert!(seeds_by_case.contains_key(case), "no seed reached {case:?}");
     }
 }
 
@@ -151,6 +156,8 @@ impl Simulation {
             messages: Vec::new(),
             default_branch,
             repositories: has_repositories.then(Repositories::default),
+            has_tries: seed % 2 == 1,
+            tried_commits: TriedCommits::default(),
             has_faults: true,
             is_settling: false,
             steps: 0,
@@ -176,6 +183,7 @@ impl Simulation {
             }
             26..29 => self.a_person_talks(),
             29 | 30 => self.a_person_previews(),
+            31..34 if self.has_tries => self.a_person_works_with_tries(),
             _ => self.a_runner_or_the_network_acts(),
         }
         self.check();

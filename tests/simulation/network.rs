@@ -108,6 +108,7 @@ impl Simulation {
             None => {
                 let report = self.result_of(&job);
                 self.note_a_result(index, &job, &report);
+                self.note_the_tries_in(&job, &report);
                 report
             }
         };
@@ -171,6 +172,7 @@ impl Simulation {
         let new_commit = json!(format!("{:040x}", self.rng.u64(..)));
         let lands = match self.is_the_landing(job) {
             Some(is_the_landing) => is_the_landing && outcome == "succeeded",
+            None if job.card_ref.tried_card().is_some() => false,
             None => node.node_type == NodeType::Shell && (10..14).contains(&roll),
         };
         let refusal = match roll {

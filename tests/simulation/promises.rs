@@ -98,8 +98,9 @@ pub const PROMISES: &[(&str, &str)] = &[
     (
         "a card's workspace is its newest, and each earlier one has landed",
         "SELECT cards.id FROM cards JOIN workspaces ON card_id = cards.id
-         WHERE workspace_id IS NULL OR workspaces.id > workspace_id
-            OR (workspaces.id < workspace_id AND landed_sha IS NULL)",
+         WHERE cards.id NOT IN (SELECT of_card FROM tries) AND (
+             workspace_id IS NULL OR workspaces.id > workspace_id
+             OR (workspaces.id < workspace_id AND landed_sha IS NULL))",
     ),
     (
         "a live job of a run is in the run's workspace, which is the card's",
@@ -124,12 +125,46 @@ pub const PROMISES: &[(&str, &str)] = &[
         "SELECT card_id FROM workspaces WHERE head_sha IS NOT NULL AND NOT EXISTS (
              SELECT 1 FROM checkpoints WHERE workspace_id = id AND git_sha = head_sha)",
     ),
+    // Tries.
+    (
+        "a card with open tries has no run, no approval and no landing, and is on the board",
+        "SELECT card.id FROM tries JOIN cards AS one ON one.id = tries.card_id AND NOT one.archived
+         JOIN cards_with_workspaces AS card ON card.id = of_card
+         WHERE card.archived OR card.is_finished OR card.landed_sha IS NOT NULL
+            OR card.status NOT IN ('working', 'in_review', 'needs_input')
+            OR (card.approved_sha IS NOT NULL AND card.approved_sha IS NOT card.head_sha)
+            OR EXISTS (SELECT 1 FROM runs WHERE runs.card_id = card.id AND finished_at IS NULL)",
+    ),
+    (
+        "a card waits for a pick just when none of its open tries is under way",
+        "SELECT card.id FROM tries JOIN cards AS one ON one.id = tries.card_id AND NOT one.archived
+         JOIN cards AS card ON card.id = of_card GROUP BY card.id
+         HAVING (card.status = 'working') != max(one.status IN ('working', 'needs_input')
+             OR (one.status = 'ready' AND one.id NOT IN (SELECT card_id FROM runs)))",
+    ),
+    (
+        "no try is approved or done",
+        "SELECT card_id FROM workspaces WHERE card_id < 0 AND approved_sha IS NOT NULL
+         UNION SELECT id FROM cards WHERE id < 0 AND (is_finished OR status = 'in_review')",
+    ),
+    (
+        "a workspace is held by one card or try, with its runs",
+        "SELECT runs.card_id FROM runs JOIN workspaces ON workspaces.id = workspace_id
+         WHERE runs.card_id != workspaces.card_id
+         UNION SELECT id FROM cards_with_workspaces
+         WHERE card_id != id AND id NOT IN (SELECT card_id FROM tries WHERE is_picked)",
+    ),
+    (
+        "a try runs only on its own agent",
+        "SELECT card_id FROM jobs JOIN attempts ON attempts.id = attempt_id
+         WHERE card_id < 0 AND jobs.state = 'claimed' AND agent = 'Gemini'",
+    ),
     // Stacks and reverts.
     (
         "a card that has begun is in the repository of a parent that has not landed",
         "SELECT child.id FROM cards_with_workspaces AS child
          JOIN cards_with_workspaces AS parent ON parent.id = child.parent_id
-         WHERE child.landed_sha IS NULL AND parent.landed_sha IS NULL
+         WHERE (child.id > 0 OR NOT child.archived) AND child.landed_sha IS NULL AND parent.landed_sha IS NULL
            AND child.repo_id != parent.repo_id",
     ),
     (

@@ -31,6 +31,10 @@ pub fn carry_out(tx: &mut WriteTx, remedy: Remedy) -> Result<()> {
             };
             tx.approve(card.as_str(), &request(seen))?;
         }
+        Remedy::PickATry { card } => {
+            let number = tx.tries(card.as_str())?.last().unwrap().number;
+            tx.pick(card.as_str(), &request(json!({"number": number})))?;
+        }
         Remedy::MoveTo { card, stage } => {
             tx.move_card(card.as_str(), &request(json!({"stage": stage})))?;
         }

@@ -182,7 +182,8 @@ impl Simulation {
             && job.git_sha.is_none()
         {
             let (maker, _) = &repositories.origins[&parent.git_sha];
-            assert_eq!(maker, parent_ref, "{} starts from another card's commit", job.card_ref);
+            let maker = maker.tried_card().unwrap_or(maker.clone());
+            assert_eq!(maker, *parent_ref, "{} starts from another card's commit", job.card_ref);
             self.checker.note(Case::StartedOnAParent);
         }
         if report.landed_sha.is_some() {

@@ -27,7 +27,8 @@ impl WriteTx<'_> {
             is_acknowledged: false,
         };
         let runner = limits::line("runner's name", &notice.runner.name, limits::TITLE_CHARS)?;
-        let card = self.card(&notice.card_ref)?;
+        let named = self.card(&notice.card_ref)?.id;
+        let card = self.db.card(named.tried_card().unwrap_or(named))?;
         let is_a_repeat = self.db.alarms(card.id)?.iter().any(|old| old.git_sha == alarm.git_sha);
         if is_a_repeat || card.workspace.has_landed() {
             return Ok(());

@@ -13,7 +13,10 @@ impl WriteTx<'_> {
         let mut unknown = Vec::new();
         for card_ref in refs {
             match self.find_card(card_ref)? {
-                Some(blocker) => blockers.push(blocker.id),
+                Some(blocker) => {
+                    self.refuse_for_a_try(blocker.id, "hold up a card")?;
+                    blockers.push(blocker.id);
+                }
                 None => unknown.push(card_ref.as_str()),
             }
         }

@@ -30,6 +30,9 @@ impl WriteTx<'_> {
         if self.caller.is_job() {
             check_a_jobs_patch(&card, &patch)?;
         }
+        self.check_a_patch_among_tries(card.id, &patch)?;
+        let before = card.clone();
+        let text_before = self.db.card_text(card.id)?;
         let owners = patch.owners.take();
         let status = patch.status.take();
         let agent = patch.agent.take();
@@ -40,6 +43,9 @@ impl WriteTx<'_> {
                 self.describe_an_edit(&card, &edited)
             })
         })?;
+        if !self.caller.is_job() {
+            self.pass_an_edit_to_its_tries(&card, &before, &text_before)?;
+        }
         if let Some(agent) = agent {
             self.assign(&mut card, agent.as_deref())?;
         }
@@ -106,6 +112,7 @@ impl WriteTx<'_> {
         let id = self.once(&format!("comments on {}", card.id), idempotency_key, || {
             self.record(card.id, EntryType::Comment, body).map(|id| id.0)
         })?;
+        self.pass_comments_to_its_tries(card.id)?;
         Ok(self.db.entry(EntryId(id))?.into())
     }
 

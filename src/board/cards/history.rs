@@ -42,7 +42,7 @@ impl ReadTx<'_> {
     }
 
     /// All of a card's text as it is stored now.
-    pub(super) fn texts(&self, id: CardId) -> Result<Vec<FieldText>> {
+    pub(in crate::board) fn texts(&self, id: CardId) -> Result<Vec<FieldText>> {
         let card = self.db.card(id)?;
         let long = self.db.card_text(id)?;
         let fields = [

@@ -43,8 +43,12 @@ use crate::model::refusal::RefusalCode;
 use crate::model::remedy::{Remedy, ShowTarget};
 
 impl ReadTx<'_> {
+    /// The card that a ref names. That of a try which has been picked names its card.
     pub(super) fn card(&self, card_ref: &str) -> Result<Card> {
         match self.find_card(card_ref)? {
+            Some(card) if card.workspace.card_id != card.id => {
+                Ok(self.db.card(card.workspace.card_id)?)
+            }
             Some(card) => Ok(card),
             None => refuse_with(
                 RefusalCode::NotFound,
@@ -74,6 +78,13 @@ impl ReadTx<'_> {
     /// A card that the caller may change, and that is not archived.
     pub(super) fn card_on_the_board(&self, card_ref: &str) -> Result<Card> {
         let card = self.card_to_change(card_ref)?;
+        if card.archived
+            && let Some(tried) = card.id.tried_card()
+        {
+            let cause = format!("The try {} has been set aside.", self.ref_of(card.id));
+            let remedy = Remedy::PickATry { card: self.ref_of(tried) };
+            return refuse_with(RefusalCode::Invalid, cause, remedy);
+        }
         if card.archived {
             let name = self.ref_of(card.id);
             return refuse_with(
@@ -106,9 +117,15 @@ impl WriteTx<'_> {
         if status != card.status {
             card.status = status;
             card.status_since = self.now;
-            self.changed_cards.borrow_mut().insert(card.id);
+            if !card.id.is_a_try() || status == CardStatus::NeedsInput {
+                self.changed_cards.borrow_mut().insert(card.id);
+            }
         }
-        Ok(self.db.save_card(card)?)
+        self.db.save_card(card)?;
+        match card.id.tried_card() {
+            Some(tried) => self.follow_its_tries(tried),
+            None => Ok(()),
+        }
     }
 
     /// Puts a card at the bottom of a stage.

@@ -14,10 +14,12 @@ use crate::model::remedy::Remedy;
 impl WriteTx<'_> {
     pub fn move_card(&self, card_ref: &str, request: &MoveRequest) -> Result<CardView> {
         let mut card = self.card_on_the_board(card_ref)?;
+        self.refuse_for_a_try(card.id, "be moved")?;
         let from = self.columns.get(card.stage_id);
         let to = self.columns.find(&request.stage)?;
         if from.id != to.id {
             self.refuse_to_ship_before_the_parent(&card, to)?;
+            self.close_tries_for_a_move(card.id, to)?;
             self.db.end_a_reverts_urgency(card.id)?;
             if let Some(mut run) = RunDriver::of_active_run(self, &mut card)? {
                 if to.id != self.columns.last().id {
@@ -50,6 +52,8 @@ impl WriteTx<'_> {
 
     pub fn archive(&self, card_ref: &str) -> Result<CardView> {
         let mut card = self.card(card_ref)?;
+        self.refuse_for_a_try(card.id, "be archived")?;
+        self.abandon_tries(&mut card, "its card was archived")?;
         if let Some(mut run) = RunDriver::of_active_run(self, &mut card)? {
             run.cancel(Some("the card was archived"))?;
         }
@@ -64,6 +68,7 @@ impl WriteTx<'_> {
 
     pub fn restore(&self, card_ref: &str) -> Result<CardView> {
         let mut card = self.card(card_ref)?;
+        self.refuse_for_a_try(card.id, "be restored")?;
         if card.archived {
             self.refuse_a_second_revert(&card)?;
             card.archived = false;

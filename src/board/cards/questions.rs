@@ -15,6 +15,7 @@ use crate::model::remedy::{Remedy, ShowTarget};
 impl WriteTx<'_> {
     pub fn ask(&self, card_ref: &str, ask: AskRequest) -> Result<CardView> {
         let mut card = self.card_on_the_board(card_ref)?;
+        self.refuse_before_a_pick(card.id, "ask a question")?;
         let stage = self.columns.get(card.stage_id);
         if !stage.kind.is_worked() {
             let message = format!(
@@ -53,6 +54,11 @@ impl WriteTx<'_> {
         let AnswerRequest { answer, question_id } = request;
         let mut card = self.card_on_the_board(card_ref)?;
         let name = self.ref_of(card.id);
+        if self.has_open_tries(card.id)? {
+            let message = format!("{name} has tries. Answer the one that asks, such as {name}.1.");
+            let remedy = Remedy::See(ShowTarget::WhyItWaits(name));
+            return refuse_with(RefusalCode::NoQuestion, message, remedy);
+        }
         if card.status != CardStatus::NeedsInput {
             let message = format!("{name} is not waiting for an answer. Leave a comment instead.");
             return refuse_with(RefusalCode::NoQuestion, message, Remedy::Comment { card: name });
@@ -81,12 +87,15 @@ impl WriteTx<'_> {
 
     /// Gives a note to the agents at work on a card. With none at work, it waits for the next one.
     pub fn steer(&self, card_ref: &str, body: String) -> Result<SteerReply> {
-        let mut card = self.card_on_the_board(card_ref)?;
+        let card = self.card_on_the_board(card_ref)?;
         let id = self.record(card.id, EntryType::Steer, limits::required_text("note", body)?)?;
-        let restarted = match RunDriver::of_active_run(self, &mut card)? {
-            Some(mut run) => run.steer()?,
-            None => Vec::new(),
-        };
+        self.pass_comments_to_its_tries(card.id)?;
+        let mut restarted = Vec::new();
+        for mut one in self.db.open_tries(card.id)?.into_iter().chain([card]) {
+            if let Some(mut run) = RunDriver::of_active_run(self, &mut one)? {
+                restarted.extend(run.steer()?);
+            }
+        }
         Ok(SteerReply { comment: self.db.entry(id)?.into(), restarted })
     }
 }

@@ -234,6 +234,7 @@ impl WriteTx<'_> {
         // The routes already keep others out. This promise is worth holding twice.
         self.reviewer()?;
         let card = self.card_on_the_board(card_ref)?;
+        self.refuse_among_tries(card.id, "be approved or rejected")?;
         let name = self.ref_of(card.id);
         let stage = self.columns.get(card.stage_id);
         if stage.kind != StageType::Review {

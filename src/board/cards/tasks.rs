@@ -18,6 +18,13 @@ impl ReadTx<'_> {
         self.task_of(&self.card(card_ref)?, id)
     }
 
+    /// A card whose tasks the caller may change. A pick would replace those of one that has open tries.
+    fn card_with_tasks_to_change(&self, card_ref: &str) -> Result<Card> {
+        let card = self.card_to_change(card_ref)?;
+        self.refuse_before_a_pick(card.id, "have its tasks changed")?;
+        Ok(card)
+    }
+
     fn task_of(&self, card: &Card, id: TaskId) -> Result<Task> {
         let name = self.ref_of(card.id);
         let missing = || {
@@ -31,11 +38,11 @@ impl ReadTx<'_> {
 
 impl WriteTx<'_> {
     pub fn add_tasks(&self, card_ref: &str, drafts: Vec<TaskDraft>) -> Result<Vec<Task>> {
-        self.append_tasks(&self.card_to_change(card_ref)?, drafts)
+        self.append_tasks(&self.card_with_tasks_to_change(card_ref)?, drafts)
     }
 
     pub fn edit_task(&self, card_ref: &str, id: TaskId, patch: TaskPatch) -> Result<Task> {
-        let card = self.card_to_change(card_ref)?;
+        let card = self.card_with_tasks_to_change(card_ref)?;
         let old = self.task_of(&card, id)?;
         let title = patch.title.as_ref().unwrap_or(&old.title);
         let (title, body) = checked(title, patch.body.unwrap_or_else(|| old.body.clone()))?;
@@ -50,13 +57,13 @@ impl WriteTx<'_> {
     }
 
     pub fn check_task(&self, card_ref: &str, id: TaskId, done: bool) -> Result<Task> {
-        let task = Task { done, ..self.task_of(&self.card_to_change(card_ref)?, id)? };
+        let task = Task { done, ..self.task_of(&self.card_with_tasks_to_change(card_ref)?, id)? };
         self.db.save_task(&task)?;
         Ok(task)
     }
 
     pub fn remove_task(&self, card_ref: &str, id: TaskId) -> Result<Task> {
-        let card = self.card_to_change(card_ref)?;
+        let card = self.card_with_tasks_to_change(card_ref)?;
         let task = self.task_of(&card, id)?;
         self.change_text(card.id, || {
             self.db.delete_task(card.id, &task)?;
@@ -83,7 +90,11 @@ impl WriteTx<'_> {
         drafts.into_iter().map(append).collect()
     }
 
-    pub(super) fn replace_tasks(&self, card: &Card, drafts: Vec<TaskDraft>) -> Result<()> {
+    pub(in crate::board) fn replace_tasks(
+        &self,
+        card: &Card,
+        drafts: Vec<TaskDraft>,
+    ) -> Result<()> {
         check_count(drafts.len())?;
         for task in self.db.task_summaries(card.id)?.iter().rev() {
             match drafts.iter().filter(|draft| draft.id == Some(task.id)).count() {

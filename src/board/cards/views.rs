@@ -37,9 +37,7 @@ impl ReadTx<'_> {
 
     /// Whether Relay has done all that it can for this card.
     pub fn is_at_rest(&self, card_ref: &str) -> Result<bool> {
-        let card = self.card(card_ref)?;
-        let needs_a_person = card.status.needs_you() || self.db.has_an_open_alarm(card.id)?;
-        Ok(card.archived || needs_a_person || self.is_done(&card))
+        Ok(self.summary(&self.card(card_ref)?)?.is_at_rest())
     }
 
     pub(in crate::board) fn board_name(&self) -> BoardName {
@@ -133,6 +131,8 @@ impl ReadTx<'_> {
         let Card { id, title, tag, status, status_since, stage_id, archived, active_owner, .. } =
             card.clone();
         let repo = self.repository(card.workspace.repo_id)?;
+        let status_needs_you =
+            if id.is_a_try() { status == CardStatus::NeedsInput } else { status.needs_you() };
         Ok(CardSummary {
             id,
             card_ref: self.ref_of(id),
@@ -145,7 +145,7 @@ impl ReadTx<'_> {
             stage: self.columns.get(stage_id).name.clone(),
             done: self.is_done(card),
             archived,
-            needs_you: (status.needs_you() || has_an_alarm) && !archived,
+            needs_you: (status_needs_you || has_an_alarm) && !archived,
             has_an_alarm,
             repo_label: self.repo_label(&card.workspace, &repo)?,
             repo: repo.name,
@@ -168,6 +168,9 @@ impl ReadTx<'_> {
             },
             current_node: run.map(|run| run.current_node),
             cancelled_by: self.cancelled_by(card)?,
+            tries: self.progress_of_tries(id)?,
+            try_of: id.tried_card().map(|tried| self.ref_of(tried)),
+            try_state: if id.is_a_try() { Some(self.state_of_a_try(card)?) } else { None },
         })
     }
 

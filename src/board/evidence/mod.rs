@@ -10,7 +10,7 @@ use super::error::{refuse, refuse_with};
 use super::{ReadTx, Result};
 use crate::engine::evidence::{self, EvidenceFacts};
 use crate::model::board::setting::Switch;
-use crate::model::card::{Card, CardStatus};
+use crate::model::card::Card;
 use crate::model::evidence::measurement::Measurement;
 use crate::model::evidence::{Evidence, Experiment, ExperimentLog};
 use crate::model::ids::{CardId, CommitId};
@@ -73,7 +73,10 @@ impl ReadTx<'_> {
 
     /// The same, for a card that waits for a review.
     pub(super) fn evidence_under_review(&self, card: &Card) -> Result<Option<Evidence>> {
-        if card.status == CardStatus::InReview { self.evidence_of(card) } else { Ok(None) }
+        if !card.id.is_a_try() && self.is_up_for_review(card)? {
+            return self.evidence_of(card);
+        }
+        Ok(None)
     }
 
     fn evidence_at(&self, card: &Card, commit: &CommitId) -> Result<Option<Evidence>> {

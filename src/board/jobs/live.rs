@@ -141,8 +141,9 @@ impl ReadTx<'_> {
             return Ok(None);
         };
         let mut options = AgentOptions { own, fallbacks: Vec::new(), others: Vec::new() };
-        // A flow names an agent for a reason, such as a review by another vendor's model.
-        if nodes_agent.is_some() {
+        // A flow names an agent for a reason, such as a review by another vendor's model. A try is
+        // there to show what its own agent makes of the card.
+        if nodes_agent.is_some() || live.job.card_id.is_a_try() {
             return Ok(Some(options));
         }
         for name in self.board.settings.fallbacks() {

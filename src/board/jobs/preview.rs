@@ -5,7 +5,6 @@ use super::instructions::JobInstructions;
 use super::leases::JobLoss;
 use crate::board::error::refuse;
 use crate::board::{ReadTx, Result, WriteTx};
-use crate::model::card::CardStatus;
 use crate::model::ids::JobId;
 use crate::model::input::limits;
 use crate::model::preview::{self, PreviewEnding};
@@ -22,7 +21,7 @@ impl ReadTx<'_> {
     pub(super) fn reason_to_stop_preview(&self, job: &Job) -> Result<Option<String>> {
         let card = self.db.card(job.card_id)?;
         let commit = self.db.preview(&job.id)?.git_sha;
-        let reason = if card.archived || card.status != CardStatus::InReview {
+        let reason = if card.archived || !self.is_up_for_review(&card)? {
             "The card left review.".to_owned()
         } else if card.workspace.unlanded_commit() != Some(&commit) {
             "The card has another commit now.".to_owned()

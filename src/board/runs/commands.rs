@@ -150,6 +150,10 @@ impl WriteTx<'_> {
     pub fn cancel(&self, card_ref: &str, reason: Option<&str>) -> Result<CancelledRun> {
         let mut card = self.card_to_change(card_ref)?;
         let name = self.ref_of(card.id);
+        if self.has_open_tries(card.id)? {
+            let cause = format!("{name} has tries, and no run of its own.");
+            return refuse_with(RefusalCode::NoActiveRun, cause, Remedy::StopTries { card: name });
+        }
         let Some(mut driver) = RunDriver::of_active_run(self, &mut card)? else {
             return refuse_with(
                 RefusalCode::NoActiveRun,
@@ -291,6 +295,7 @@ impl WriteTx<'_> {
 
     fn card_with_a_run(&self, card_ref: &str) -> Result<(Card, Run)> {
         let card = self.card_on_the_board(card_ref)?;
+        self.refuse_before_a_pick(card.id, "go on")?;
         let name = self.ref_of(card.id);
         match self.db.latest_run(card.id)? {
             Some(run) => Ok((card, run)),

@@ -100,6 +100,10 @@ impl<'a> RunDriver<'a> {
     fn complete(&mut self) -> Result<()> {
         self.close(RunStatus::Done)?;
         self.card.rejection = None;
+        if self.card.id.is_a_try() {
+            self.note(EntryType::Moved, format!("Finished the flow {}.", self.run.flow_key))?;
+            return self.tx.set_status(self.card, CardStatus::Ready);
+        }
         let next = self.tx.columns.after(self.card.stage_id).unwrap_or(self.tx.columns.last());
         self.note(
             EntryType::Moved,
@@ -117,7 +121,9 @@ impl<'a> RunDriver<'a> {
     }
 
     fn send_back(&mut self, node_key: &str, detail: Option<&str>) -> Result<()> {
-        let Some(target) = self.tx.columns.reject_target(self.card.stage_id) else {
+        let target = self.tx.columns.reject_target(self.card.stage_id);
+        // A try stays in its stage, whatever its flow finds.
+        let Some(target) = target.filter(|_| !self.card.id.is_a_try()) else {
             return self.fail(&RunFailure::NowhereToSendBack, detail);
         };
         // Each lap is a new run, which none of the engine's budgets would ever see.

@@ -230,9 +230,10 @@ impl WriteTx<'_> {
     }
 
     fn check_no_run_is_in(&self, Stage { id, name, .. }: &Stage) -> Result<()> {
-        for card in self.db.cards_in(*id, false)? {
-            if let Some(run) = self.db.active_run(card.id)? {
-                let card = self.ref_of(card.id);
+        let cards = self.db.cards_in(*id, false)?;
+        for card in cards.iter().map(|card| card.id).chain(self.db.open_tries_in(*id)?) {
+            if let Some(run) = self.db.active_run(card)? {
+                let card = self.ref_of(card);
                 let cause = format!("{card} has a run in {name}. Wait for it, or cancel it.");
                 return refuse_with(
                     RefusalCode::InUse,
@@ -255,6 +256,12 @@ impl WriteTx<'_> {
                 );
             }
         }
+        if let Some(tried) = self.db.open_tries_in(*id)?.first().and_then(|one| one.tried_card()) {
+            let card = self.ref_of(tried);
+            let cause = format!("{name} holds the tries of {card}, and one must be picked first.");
+            return refuse_with(RefusalCode::InUse, cause, Remedy::PickATry { card });
+        }
+        self.db.move_tries_out_of(*id)?;
         Ok(self.db.delete_stage(*id)?)
     }
 }

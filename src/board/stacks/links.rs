@@ -57,6 +57,7 @@ impl WriteTx<'_> {
 
     fn put_on(&self, card: &mut Card, parent: &Card) -> Result<()> {
         let name = self.ref_of(parent.id);
+        self.refuse_for_a_try(parent.id, "be built on")?;
         if parent.archived {
             let cause = format!("{name} is archived, so nothing can build on it.");
             return refuse_with(RefusalCode::Invalid, cause, Remedy::Restore { card: name });

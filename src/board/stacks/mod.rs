@@ -87,7 +87,7 @@ impl ReadTx<'_> {
         // Ship's own rebase changes nothing that was approved, so the cards above need not follow it.
         let commit = match &workspace.approved_sha {
             Some(approved) => Some(approved),
-            None if card.status == CardStatus::InReview => workspace.head_sha.as_ref(),
+            None if self.is_up_for_review(card)? => workspace.head_sha.as_ref(),
             None => None,
         };
         let Some(commit) = commit else { return Ok(ParentState::NotReady) };

@@ -35,6 +35,7 @@ impl ReadTx<'_> {
             && !self.is_finished(card)
             && !card.is_owned_by_a_person()
             && !self.db.has_an_open_alarm(card.id)?
+            && !self.has_open_tries(card.id)?
             && self.db.active_run(card.id)?.is_none())
     }
 

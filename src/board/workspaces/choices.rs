@@ -14,6 +14,9 @@ impl ReadTx<'_> {
     pub fn work_has_begun(&self, card: CardId) -> Result<bool> {
         let card = self.db.card(card)?;
         let workspace = &card.workspace;
+        if self.has_open_tries(card.id)? {
+            return Ok(true);
+        }
         if workspace.has_landed() {
             // One that has been reopened gets another workspace.
             return Ok(self.is_finished(&card) || self.db.active_run(card.id)?.is_some());

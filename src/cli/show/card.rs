@@ -123,6 +123,9 @@ fn facts(view: &CardView) -> String {
     if !card.owners.is_empty() {
         add("Owner", &card.owners.iter().map(|owner| &owner.name).join(", "));
     }
+    if let Some(tried) = &card.try_of {
+        add("Try of", tried.as_str());
+    }
     if let Some(agent) = &card.agent {
         add("Agent", agent);
     }
@@ -245,6 +248,10 @@ fn review_comment(comment: &ReviewComment) -> String {
 /// Words a card's status. One that is only ready has none.
 fn status(card: &CardSummary) -> Option<String> {
     let words = match card.status {
+        _ if let Some(mut of_tries) = card.label_of_tries() => {
+            of_tries.words = text::uncapitalised(&of_tries.words);
+            super::style::label(of_tries)
+        }
         _ if card.archived => "archived".to_owned(),
         _ if card.done => "done".to_owned(),
         CardStatus::Ready => return None,

@@ -6,7 +6,7 @@ use super::layout::table;
 use super::style::{BAD, QUIET, STRONG, WAITING, paint};
 use crate::model::flow::audit::{Audit, Finding, Severity};
 use crate::model::flow::metrics::{
-    FIGURES, Metrics, MetricsColumn, SECONDS_SHOWN_MIN, SUMMARY, seconds,
+    FIGURES, Metrics, MetricsColumn, SECONDS_SHOWN_MIN, SUMMARY, WINS, seconds,
 };
 use crate::model::text;
 
@@ -44,6 +44,10 @@ pub fn metrics(metrics: Metrics) -> String {
             .iter()
             .map(|one| (format!("{} at {}", one.agent, one.node_key), &one.figures));
         parts.push(figures("Agent", &FIGURES, agents));
+    }
+    if !metrics.wins.is_empty() {
+        let wins = metrics.wins.iter().map(|one| (one.agent.clone(), one));
+        parts.push(figures("Agent", &WINS, wins));
     }
     parts.join("\n\n")
 }

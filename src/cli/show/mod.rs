@@ -16,5 +16,6 @@ pub mod runs;
 pub mod setup;
 pub mod style;
 pub mod timeline;
+pub mod tries;
 pub mod webhooks;
 pub mod why;

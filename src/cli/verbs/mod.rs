@@ -39,6 +39,7 @@ mod stages;
 mod talk;
 mod tasks;
 mod templates;
+mod tries;
 mod triggers;
 mod users;
 mod why;
@@ -232,6 +233,8 @@ pub enum HandOverVerb {
     #[command(subcommand)]
     Rule(rules::RuleVerb),
     Assign(cards::AssignArgs),
+    Try(tries::TryArgs),
+    Pick(tries::PickArgs),
     Steer(talk::SteerArgs),
     Talk(talk::TalkArgs),
     Checkout(review::CheckoutArgs),
@@ -252,6 +255,8 @@ impl HandOverVerb {
             Self::Reject(verb) => verb.run(board),
             Self::Rule(verb) => verb.run(board),
             Self::Assign(verb) => verb.run(board),
+            Self::Try(verb) => verb.run(board),
+            Self::Pick(verb) => verb.run(board),
             Self::Steer(verb) => verb.run(board),
             Self::Talk(verb) => verb.run(board),
             Self::Checkout(verb) => verb.run(board),

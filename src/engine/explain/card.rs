@@ -7,6 +7,7 @@ use crate::engine::shape;
 use crate::model::board::stage::Stage;
 use crate::model::card::alarm::Alarm;
 use crate::model::card::diagnosis::{Diagnosis, LatestRun};
+use crate::model::card::tries::TryState;
 use crate::model::card::{Card, CardStatus};
 use crate::model::evidence::EvidenceConcern;
 use crate::model::flow::FlowHead;
@@ -39,11 +40,22 @@ pub struct CardFacts<'a> {
     pub under_review: Option<ReviewTarget>,
     /// It is `None` unless the card is in review.
     pub concern: Option<EvidenceConcern>,
+    /// Its open tries.
+    pub tries: Vec<TryFacts>,
+    /// Its number and its state, if it is itself a try.
+    pub as_a_try: Option<(u32, TryState)>,
     pub snapshot: &'a BoardSnapshot,
     /// Disabled ones too.
     pub flows: &'a [FlowHead],
     /// Disconnected ones too.
     pub runners: &'a [Runner],
+}
+
+/// One of a card's open tries.
+pub struct TryFacts {
+    pub card_ref: CardRef,
+    pub state: TryState,
+    pub why: Diagnosis,
 }
 
 /// The facts about a card that has stopped for a person.
@@ -97,11 +109,17 @@ impl CardFacts<'_> {
     /// The reason, if the card is finished or waits for a person.
     fn at_rest(&self) -> Option<Reason> {
         let card = self.card;
+        if let Some(reason) = self.as_a_try_that_has_ended() {
+            return Some(reason);
+        }
         if card.archived {
             return Some(Reason::Archived { card: self.card_ref.clone() });
         }
         if !self.open_alarms.is_empty() {
             return Some(self.alarm());
+        }
+        if !self.tries.is_empty() {
+            return Some(self.with_open_tries());
         }
         let is_in_the_last_stage = card.stage_id == self.snapshot.columns.last().id;
         match card.status {
@@ -111,6 +129,42 @@ impl CardFacts<'_> {
             _ if card.is_owned_by_a_person() => Some(self.owned()),
             CardStatus::Failed => Some(self.failed()),
             CardStatus::Ready | CardStatus::Queued | CardStatus::Working => None,
+        }
+    }
+
+    /// The reason for a try that only a pick could move.
+    fn as_a_try_that_has_ended(&self) -> Option<Reason> {
+        let (number, state) = self.as_a_try?;
+        let card = self.card_ref.tried_card()?;
+        if self.card.archived {
+            return Some(Reason::TrySetAside { card });
+        }
+        let can_go_no_further = state.has_ended() && self.stop.retry_refusal.is_some();
+        let has_finished = state == TryState::Finished;
+        (has_finished || can_go_no_further).then_some(Reason::TryHasEnded {
+            card,
+            number,
+            has_finished,
+        })
+    }
+
+    fn with_open_tries(&self) -> Reason {
+        let total = self.tries.len();
+        let under_way: Vec<_> = self.tries.iter().filter(|one| !one.state.has_ended()).collect();
+        let that_asks = under_way.iter().find(|one| one.state == TryState::NeedsInput);
+        let that_is_held_up = under_way.iter().find(|one| one.why.fix.is_some());
+        match that_asks.or(that_is_held_up).or(under_way.first()) {
+            Some(one) => Reason::BehindATry {
+                ended: total - under_way.len(),
+                total,
+                name: one.card_ref.clone(),
+                why: Box::new(one.why.clone()),
+            },
+            None => {
+                let finished =
+                    self.tries.iter().filter(|one| one.state == TryState::Finished).count();
+                Reason::AwaitsAPick { card: self.card_ref.clone(), finished, total }
+            }
         }
     }
 

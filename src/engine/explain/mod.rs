@@ -9,7 +9,7 @@ mod reason;
 mod runner;
 mod wording;
 
-pub use self::card::{CardFacts, StoppedCardFacts, explain};
+pub use self::card::{CardFacts, StoppedCardFacts, TryFacts, explain};
 pub use self::jobs::{held, queued_job};
 pub use self::reason::{Reason, RunnerFault, RunnerTie};
 pub use self::runner::runner_problems;

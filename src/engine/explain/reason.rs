@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::model::board::setting::Setting;
 use crate::model::card::CardStatus;
 use crate::model::card::alarm::Alarm;
-use crate::model::card::diagnosis::{ShapeProblem, Verdict};
+use crate::model::card::diagnosis::{Diagnosis, ShapeProblem, Verdict};
 use crate::model::evidence::EvidenceConcern;
 use crate::model::flow::Isolation;
 use crate::model::ids::{AttemptId, BranchName, CardRef, EntryId};
@@ -80,6 +80,29 @@ pub enum Reason {
     OwnedByPeople {
         card: CardRef,
         owners: Vec<String>,
+    },
+
+    // It has tries, or is one.
+    AwaitsAPick {
+        card: CardRef,
+        finished: usize,
+        total: usize,
+    },
+    /// `why` is the diagnosis of the try that has this name.
+    BehindATry {
+        ended: usize,
+        total: usize,
+        name: CardRef,
+        why: Box<Diagnosis>,
+    },
+    /// Here and below, `card` is the one that it is a try of.
+    TryHasEnded {
+        card: CardRef,
+        number: u32,
+        has_finished: bool,
+    },
+    TrySetAside {
+        card: CardRef,
     },
 
     // No flow would take it.
@@ -254,7 +277,9 @@ impl Reason {
     /// The documented word for it. Several reasons may share one.
     pub fn verdict(&self) -> Verdict {
         match self {
-            Self::Archived { .. } => Verdict::Archived,
+            Self::Archived { .. } | Self::TrySetAside { .. } => Verdict::Archived,
+            Self::AwaitsAPick { .. } | Self::TryHasEnded { .. } => Verdict::AwaitingReview,
+            Self::BehindATry { why, .. } => why.verdict,
             Self::Done | Self::DoneWithoutLanding { .. } | Self::DoneBeforeTheStagesChanged => {
                 Verdict::Done
             }
@@ -304,7 +329,12 @@ impl Reason {
             | Self::AboutToStart { .. }
             | Self::Running { .. }
             | Self::JobAboutToStart
-            | Self::JobBehindAnAlarm => return None,
+            | Self::JobBehindAnAlarm
+            | Self::TrySetAside { .. } => return None,
+
+            Self::AwaitsAPick { card, .. } => Remedy::PickATry { card },
+            Self::BehindATry { why, .. } => return why.fix,
+            Self::TryHasEnded { card, number, .. } => Remedy::PickThisTry { card, number },
 
             Self::Archived { card } => Remedy::Restore { card },
             Self::Alarm { card, alarms } => Remedy::Acknowledge { card, alarms },

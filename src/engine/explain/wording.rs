@@ -64,6 +64,22 @@ impl Reason {
                 format!("It belongs to {}, so no flow touches it.", owners.join(" and "))
             }
 
+            Self::AwaitsAPick { finished, total, .. } => {
+                format!(
+                    "{finished} of its {total} tries finished. It waits for a person to pick one."
+                )
+            }
+            Self::BehindATry { ended, total, name, why } => {
+                format!("{ended} of its {total} tries have ended. {name}: {}", why.detail)
+            }
+            Self::TryHasEnded { card, has_finished, .. } => {
+                let ending = if *has_finished { "has finished" } else { "was stopped" };
+                format!("It {ending}, and is kept until a person picks among the tries of {card}.")
+            }
+            Self::TrySetAside { card } => {
+                format!("It was set aside, and {card} went on without it. Its commits are kept.")
+            }
+
             Self::NoFlow { stage, .. } => format!("No flow works in {stage} or pulls from it."),
             Self::FlowDisabled { flow } => {
                 format!("The flow {flow} would take it, but is disabled.")
@@ -191,6 +207,7 @@ impl Reason {
                 evidence.lease_until = lease_until;
             }
             Self::AnotherAgentIsIdle { wait, .. } => return wait.into_evidence(),
+            Self::BehindATry { why, .. } => return why.evidence,
             Self::NotDue { due, .. } => evidence.not_before = Some(due),
             Self::HarnessAtItsCap { harness, .. }
             | Self::HarnessMissing { harness, .. }
@@ -205,6 +222,9 @@ impl Reason {
             | Self::Done
             | Self::DoneWithoutLanding { .. }
             | Self::DoneBeforeTheStagesChanged
+            | Self::AwaitsAPick { .. }
+            | Self::TryHasEnded { .. }
+            | Self::TrySetAside { .. }
             | Self::InReview { .. }
             | Self::InReviewWithoutItsDiff { .. }
             | Self::FlowDisabled { .. }

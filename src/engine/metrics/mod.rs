@@ -60,6 +60,7 @@ pub fn measure(
         roles: NodeRole::ALL.iter().map(|role| time_in_role(*role, &wanted.spans)).collect(),
         versions: by_version,
         agents: statistics.agents(&wanted.spans, &nodes),
+        wins: Vec::new(),
         nodes,
     }
 }

@@ -225,6 +225,15 @@ requests! {
         pub attempt_id: Option<AttemptId>,
     }
 
+    /// A request for tries at a card.
+    pub struct NewTries {
+        /// One try is started for each, up to four. A name may repeat.
+        pub agents: Vec<String>,
+    }
+
+    /// The try whose work is to be its card's.
+    pub struct PickRequest { pub number: u32 }
+
     /// A request to stop a run.
     #[derive(Default)]
     pub struct CancelRequest { pub reason: Option<String> }

@@ -9,6 +9,7 @@ pub mod source;
 pub mod talk;
 pub mod text_version;
 pub mod timeline;
+pub mod tries;
 pub mod viewing;
 
 use schemars::JsonSchema;

@@ -36,6 +36,7 @@ vocabulary! {
         Moved = "moved",
         OwnersChanged = "owners_changed",
         AgentChanged = "agent_changed",
+        Tried = "tried",
         Attached = "attached",
         Approved = "approved",
         Archived = "archived",

@@ -73,7 +73,12 @@ views! {
         pub roles: Vec<RoleMetrics>,
         pub versions: Vec<VersionMetrics>,
         pub agents: Vec<AgentMetrics>,
+        #[serde(default)]
+        pub wins: Vec<AgentWins>,
     }
+
+    /// An agent's tries on the cards where a person has picked one, and how many of them were picked.
+    pub struct AgentWins { pub agent: String, pub tries: u32, pub wins: u32 }
 
     /// The figures of some runs as a whole.
     pub struct RunTotals {
@@ -216,6 +221,12 @@ pub const FIGURES: [MetricsColumn<AttemptFigures>; 10] = [
     ("Tokens", |node| {
         node.tokens_total.map_or_else(|| cost(None, node.cost_unknown), |tokens| tokens.to_string())
     }),
+];
+
+pub const WINS: [MetricsColumn<AgentWins>; 3] = [
+    ("Tries", |agent| agent.tries.to_string()),
+    ("Wins", |agent| agent.wins.to_string()),
+    ("Share won", |agent| percent(Some(100.0 * f64::from(agent.wins) / f64::from(agent.tries)))),
 ];
 
 const NOTHING: &str = "–";

@@ -97,6 +97,9 @@ pub struct NodeAssignment {
     /// The card is a revert, so failing tests are its own to mend even if they fail on the base.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_a_revert: bool,
+    /// The try from which the card has its branch. A tree of that try's may still have it checked out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub picked_try: Option<CardRef>,
     pub commits: KnownCommits,
     pub setup_command: Option<String>,
     /// Exit 75 is to be reported as `not_yet`.

@@ -29,6 +29,17 @@ pub enum Remedy {
         /// Its evidence has a warning, or is pending.
         needs_a_look: bool,
     },
+    /// Compare the card's tries, and pick one.
+    PickATry {
+        card: CardRef,
+    },
+    PickThisTry {
+        card: CardRef,
+        number: u32,
+    },
+    StopTries {
+        card: CardRef,
+    },
     RejectWithANote {
         card: CardRef,
     },

@@ -53,6 +53,11 @@ impl Remedy {
                 Advice(format!("relay evidence {card}, then {}", review(card, subject)))
             }
             Remedy::Review { card, subject, .. } => Advice(review(card, subject)),
+            Remedy::PickATry { card } => Advice(format!(
+                "Compare them with `relay try {card}`, then run `relay pick {card} N`."
+            )),
+            Remedy::PickThisTry { card, number } => Command(format!("relay pick {card} {number}")),
+            Remedy::StopTries { card } => Command(format!("relay try {card} --stop")),
             Remedy::RejectWithANote { card } => Command(format!("relay reject {card} \"NOTE\"")),
             Remedy::RejectForTheDiff { card } => {
                 Command(format!("relay reject {card} {:?}", Remedy::NOTE_FOR_A_MISSING_DIFF))

@@ -116,6 +116,21 @@ pub fn all() -> Vec<McpTool> {
             "Send a card in review back, with a note. Give the git_sha of the diff, or the \
              fingerprint of the card, that you read.",
         ),
+        tool(
+            "try",
+            endpoints::START_TRIES,
+            "Have up to four agents each try a card. Only a person, outside these tools, can pick one.",
+        ),
+        tool(
+            "tries",
+            endpoints::LIST_TRIES,
+            "A card's latest tries, with their evidence and cost. The other tools take a try's ref.",
+        ),
+        tool(
+            "stop_tries",
+            endpoints::STOP_TRIES,
+            "Stop those of a card's tries that have not ended.",
+        ),
         tool("retry", endpoints::RETRY_CARD, "Revive a card's failed or blocked run."),
         tool("cancel", endpoints::CANCEL_CARD, "Stop a card's run. Its commits stay."),
         tool("archive", endpoints::ARCHIVE_CARD, "Take a card off the board, and cancel its run."),

@@ -60,6 +60,9 @@ fn do_maintenance(runner: &ActiveRunner, reply: &HeartbeatReply, schedule: &mut 
         if asks_the_remote && let Err(error) = look_for_escaped_commits(parts) {
             log::debug!("Could not look at the base: {error:#}");
         }
+        if asks_the_remote && let Err(error) = parts.trees.salvage_closed_tries(&parts.link) {
+            log::debug!("Could not look at the tries: {error:#}");
+        }
         if let Some(repo) = repo
             && let Err(error) = look_for_reverts(parts, *repo, asks_the_remote)
         {

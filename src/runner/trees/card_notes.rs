@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::client::home;
+use crate::model::ids::CardRef;
 use crate::repo::JobFolder;
 
 /// A folder with a file of notes for each card.
@@ -52,6 +53,12 @@ impl CardNotesStore {
             return Ok(());
         }
         home::write_private(&file, &serde_json::to_vec(&notes)?)
+    }
+
+    /// The cards that it has notes of.
+    pub(super) fn cards(&self) -> Result<Vec<CardRef>> {
+        let files = JobFolder::open(&self.folder.lock())?.entries("")?;
+        Ok(files.iter().filter_map(|file| file.file_stem()?.to_str()?.parse().ok()).collect())
     }
 
     pub(super) fn forget(&self, card_ref: &str) -> Result<()> {

@@ -25,6 +25,9 @@ impl Trees {
         } else {
             SandboxSide::Inside
         };
+        if let Some(picked) = &node.picked_try {
+            self.take_over_from_a_try(picked, context)?;
+        }
         let lock = self.wait_for(node, side, context)?;
         let name = if is_shared {
             SHARED.to_owned()

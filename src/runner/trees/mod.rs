@@ -35,6 +35,7 @@ mod revert_watch;
 mod reverted;
 mod salvage;
 mod set_up;
+mod tries;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};

@@ -18,7 +18,8 @@ use crate::repo::ReflogEntry;
 use crate::runner::link::BoardLink;
 use crate::runner::publisher::Publisher;
 
-/// A stored list of the commits that were made in the sandbox, for each card that has not landed.
+/// A stored list of the commits that were made in the sandbox, for each card that has not landed. A
+/// try's count as its card's, so that they are still watched after a pick.
 pub struct OwnCommits {
     file: Mutex<PathBuf>,
 }
@@ -166,10 +167,12 @@ impl OwnCommits {
     }
 
     fn of(&self, card_ref: &CardRef) -> Result<CardCommits> {
+        let card_ref = &card_ref.tried_card().unwrap_or_else(|| card_ref.clone());
         Ok(self.read(&self.file.lock())?.remove(card_ref).unwrap_or_default())
     }
 
     fn edit(&self, card_ref: &CardRef, edit: impl FnOnce(&mut CardCommits)) -> Result<()> {
+        let card_ref = &card_ref.tried_card().unwrap_or_else(|| card_ref.clone());
         let file = self.file.lock();
         let mut all = self.read(&file)?;
         let old = all.remove(card_ref).unwrap_or_default();

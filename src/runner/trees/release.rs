@@ -76,7 +76,7 @@ impl Trees {
 
     /// Acts on a card's work tree, unless a job other than `reporter` wants it. A failure is put on
     /// the card.
-    fn with_an_idle_tree(
+    pub(super) fn with_an_idle_tree(
         &self,
         card_ref: &str,
         reporter: Option<&JobId>,
@@ -104,7 +104,7 @@ impl Trees {
         self.registry.update(name, |record| record.retained_at = record.retained_at.or(Some(now)))
     }
 
-    fn take_back(&self, name: &str, link: &BoardLink, tools: TreeTools) -> Result<()> {
+    pub(super) fn take_back(&self, name: &str, link: &BoardLink, tools: TreeTools) -> Result<()> {
         let layout = self.layout(name);
         if layout.tree.exists()
             && self.registry.record(name).is_some_and(|record| record.is_complete)

@@ -20,6 +20,7 @@ mod setup;
 mod story_map;
 mod talk;
 mod tasks;
+mod tries;
 mod triggers;
 
 use std::sync::LazyLock;
@@ -35,6 +36,7 @@ pub(super) static ROUTER: LazyLock<Router> = LazyLock::new(|| {
     previews::add_to(&mut routes);
     diffs::add_to(&mut routes);
     runs::add_to(&mut routes);
+    tries::add_to(&mut routes);
     evidence::add_to(&mut routes);
     jobs::add_to(&mut routes);
     flows::add_to(&mut routes);

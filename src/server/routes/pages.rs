@@ -61,6 +61,12 @@ fn add_card_pages(routes: &mut Routes) {
         let card: String = call.path()?;
         call.read(|tx| pages::restack_log::page(tx, &card))
     });
+    routes
+        .add_page("/cards/{ref}/tries", |call| {
+            let card: String = call.path()?;
+            call.read(|tx| pages::review::tries::page(tx, &card))
+        })
+        .reading_a_diff();
     routes.add_page("/cards/{ref}/run", |call| {
         let card: String = call.path()?;
         let run = call.query_value("run")?;

@@ -26,6 +26,11 @@ impl ReadDb<'_> {
         self.optional(sql!(tasks / get), (card, id))
     }
 
+    /// The title of a task on any card or try, unless it has been removed.
+    pub fn title_of_task(self, id: TaskId) -> Result<Option<String>> {
+        self.optional_value(sql!(tasks / title), [id])
+    }
+
     /// How many of a card's tasks are done, and how many there are.
     pub fn task_progress(self, card: CardId) -> Result<(u32, u32)> {
         self.one(sql!(tasks / progress), [card])

@@ -4,11 +4,15 @@ use rusqlite::{ToSql, named_params};
 
 use crate::model::card::Card;
 use crate::model::card::filter::ResolvedFilter;
+use crate::model::flow::metrics::AgentWins;
 use crate::model::ids::{CardId, StageId, UserId};
 use crate::model::run::Run;
 use crate::model::time::Time;
 use crate::store::db::{filtered_sql, sql};
+use crate::store::rows::record;
 use crate::store::{ReadDb, Result, search};
+
+record!(AgentWins { agent, tries, wins });
 
 type NamedParameter<'a> = (&'a str, &'a dyn ToSql);
 
@@ -59,6 +63,18 @@ impl ReadDb<'_> {
     pub fn runs_of_flow(self, key: &str, start: Time, filter: &ResolvedFilter) -> Result<Vec<Run>> {
         let own = named_params! {":flow_key": key, ":start": start};
         self.all(filtered_sql!(filters / runs_of_flow), &*with_those_of(filter, own))
+    }
+
+    /// How often each agent's try of a flow was picked, among the tries begun from `start` on.
+    pub fn wins(
+        self,
+        key: &str,
+        start: Time,
+        card: Option<CardId>,
+        filter: &ResolvedFilter,
+    ) -> Result<Vec<AgentWins>> {
+        let own = named_params! {":flow_key": key, ":start": start, ":of_card": card};
+        self.all(filtered_sql!(filters / wins), &*with_those_of(filter, own))
     }
 
     /// The tags of the cards that are not archived, in the order of the alphabet.

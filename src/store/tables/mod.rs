@@ -24,6 +24,7 @@ mod stacks;
 mod story_map;
 mod talk;
 mod text_versions;
+mod tries;
 mod triggers;
 mod viewing;
 mod workspaces;

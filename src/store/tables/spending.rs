@@ -18,8 +18,10 @@ impl ReadDb<'_> {
         self.one(sql!(spending / since), [start])
     }
 
+    /// What counts against a card's budget, which it shares with its tries.
     pub fn spent_on(self, card: &Card) -> Result<SpendTotal> {
-        self.one(sql!(spending / on_card), (card.id, card.budget_since))
+        let id = card.id.tried_card().unwrap_or(card.id);
+        self.one(sql!(spending / on_card), (id, card.budget_since))
     }
 
     /// How many runs of flows with an agent have begun since a time.

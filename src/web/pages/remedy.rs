@@ -82,6 +82,26 @@ pub fn answers(question: Option<EntryId>) -> Markup {
     html! { input type="hidden" name="question_id" data-as="json" value=(question.unwrap_or_default()); }
 }
 
+/// The button that makes a try its card's work. With a question, it asks that first, and is plain.
+pub fn pick_a_try(card: &CardRef, number: u32, question: Option<&str>) -> Markup {
+    html! {
+        form data-api=(endpoints::PICK_TRY.at(card)) data-confirm=[question]
+            data-says={ "Picked try " (number) "." } data-then-opens=(card_url(card, "/review")) {
+            input type="hidden" name="number" data-as="json" value=(number);
+            button.primary[question.is_none()] { "Pick try " (number) }
+        }
+    }
+}
+
+pub fn stop_tries(card: &CardRef) -> Markup {
+    html! {
+        form data-api=(endpoints::STOP_TRIES.at(card)) data-says="Stopped the tries."
+            data-confirm="Stop the tries that have not ended? Their commits stay." {
+            button { "Stop waiting" }
+        }
+    }
+}
+
 fn draw(remedy: &Remedy) -> Markup {
     match remedy {
         Remedy::Restore { card } => button("Restore", endpoints::RESTORE_CARD.at(card), json!({})),
@@ -91,6 +111,12 @@ fn draw(remedy: &Remedy) -> Markup {
         },
         Remedy::Acknowledge { card, alarms } => acknowledge(card, alarms),
         Remedy::Review { card, .. } => link("Open Review", &card_url(card, "/review")),
+        Remedy::PickATry { card } => link("Compare the tries", &card_url(card, "/tries")),
+        Remedy::PickThisTry { card, number } => html! {
+            (pick_a_try(card, *number, None))
+            (link("Compare the tries", &card_url(card, "/tries")))
+        },
+        Remedy::StopTries { card } => stop_tries(card),
         // Its note goes in the form that has just been refused.
         Remedy::RejectWithANote { .. } => html! {},
         Remedy::RejectForTheDiff { card } => {

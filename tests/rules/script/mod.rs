@@ -190,6 +190,13 @@ impl Script {
             }
             "retry" => person!(|tx| tx.retry(&card, &request(json!({"at": given})))),
             "retry-with" => person!(|tx| tx.retry(&card, &request(json!({"agent": text})))),
+            "try" => {
+                let agents: Vec<_> = text.split(',').collect();
+                let new = request(json!({"agents": agents}));
+                person!(|tx| tx.start_tries(&card, &new))
+            }
+            "stop-tries" => person!(|tx| tx.stop_tries(&card)),
+            "pick" => person!(|tx| tx.pick(&card, &request(json!({"number": loose_json(&text)})))),
             "acknowledge" => person!(|tx| tx.acknowledge(&card, &Default::default())),
             "talk" => person!(|tx| tx.talk(&card, text)),
             "cancel" => person!(|tx| tx.cancel(&card, given.as_deref())),

@@ -126,6 +126,7 @@ impl ReadTx<'_> {
             adopts_the_branch: card.workspace.branch_origin == BranchOrigin::Named
                 && card.workspace.start_sha.is_none(),
             is_a_revert: self.db.revert_by(card.id)?.is_some(),
+            picked_try: self.try_behind(card)?,
             commits: self.commits(card, runner, work.isolation)?,
             setup_command: commands.setup_command,
             may_say_not_yet: node.may_say_not_yet(),

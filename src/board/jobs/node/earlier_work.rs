@@ -48,7 +48,11 @@ impl ReadTx<'_> {
         if vars.task.as_ref().is_some_and(|title| title != REQUESTED_CHANGES_TASK) {
             return Ok(Occasion::FirstGo);
         }
-        let has_work = self.last_success_in_an_earlier_run(attempt, &driver.run)?.is_some();
+        // A try has had no earlier run, but may have begun at its card's reviewed commit.
+        let is_a_try_at_a_rework =
+            driver.card.id.is_a_try() && driver.card.workspace.reviewed_sha.is_some();
+        let has_work = is_a_try_at_a_rework
+            || self.last_success_in_an_earlier_run(attempt, &driver.run)?.is_some();
         if !has_work && self.db.revert_by(driver.card.id)?.is_none() {
             return Ok(Occasion::FirstGo);
         }

@@ -20,6 +20,7 @@ mod setup;
 mod story_map;
 mod talk;
 mod tasks;
+mod tries;
 mod triggers;
 
 pub use self::access::*;
@@ -38,6 +39,7 @@ pub use self::setup::*;
 pub use self::story_map::*;
 pub use self::talk::*;
 pub use self::tasks::*;
+pub use self::tries::*;
 pub use self::triggers::*;
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::TriesProgress;
 use crate::model::card::alarm::Alarm;
 use crate::model::card::diagnosis::Diagnosis;
 use crate::model::card::review;
@@ -11,12 +12,14 @@ use crate::model::card::review_comment::ReviewComment;
 use crate::model::card::source::{CardSource, SourceOutcome};
 use crate::model::card::talk::TalkTurnStatus;
 use crate::model::card::timeline::{Author, AuthorType, EntryType, Question, TimelineEntry};
+use crate::model::card::tries::TryState;
 use crate::model::card::{Attachment, CardStatus, CardText, OwnerKind, Rejection, Task};
 use crate::model::evidence::Evidence;
 use crate::model::ids::{
     BranchName, CardId, CardRef, CommitId, EntryId, JobId, StageId, UncheckedCommitId, UserId,
 };
 use crate::model::protocol::CommitDiff;
+use crate::model::run::label::{StatusLabel, Tone};
 use crate::model::run::output;
 use crate::model::time::Time;
 use crate::model::view_structs::views;
@@ -72,6 +75,14 @@ views! {
         pub gone_quiet: bool,
         /// Who cancelled its run, if that is why its status is `failed`.
         pub cancelled_by: Option<String>,
+        /// Its tries, until one of them has been picked.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub tries: Option<TriesProgress>,
+        /// For a try: the card that it is a try of.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub try_of: Option<CardRef>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub try_state: Option<TryState>,
     }
 
     /// The agent, or one of the people, that a card belongs to.
@@ -274,7 +285,23 @@ pub enum EntryContent {
 impl CardSummary {
     /// Nothing more will happen to it unless a person acts.
     pub fn is_at_rest(&self) -> bool {
-        self.done || self.needs_you || self.archived
+        let has_a_try_that_asks = self.tries.as_ref().is_some_and(|tries| tries.needing_input > 0);
+        let is_a_try_that_has_ended = self.try_state.is_some_and(TryState::has_ended);
+        self.done
+            || self.needs_you
+            || self.archived
+            || has_a_try_that_asks
+            || is_a_try_that_has_ended
+    }
+
+    /// Where its tries stand, or where it stands as a try that has finished. Its status says neither.
+    pub fn label_of_tries(&self) -> Option<StatusLabel> {
+        match (&self.tries, self.try_state) {
+            (Some(tries), _) => Some(tries.label()),
+            (None, Some(_)) if self.archived => Some(StatusLabel::new(Tone::Plain, "Set aside")),
+            (None, Some(TryState::Finished)) => Some(TryState::Finished.label()),
+            _ => None,
+        }
     }
 }
 

@@ -8,6 +8,7 @@ mod repositories;
 mod rules;
 mod runners;
 mod runs;
+mod tries;
 
 pub use self::access::*;
 pub use self::board::*;
@@ -17,3 +18,4 @@ pub use self::repositories::*;
 pub use self::rules::*;
 pub use self::runners::*;
 pub use self::runs::*;
+pub use self::tries::*;

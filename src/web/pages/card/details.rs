@@ -124,7 +124,7 @@ fn blockers_form(card: &CardView) -> Markup {
 
 /// The form for where a card's work goes, for as long as that can change.
 fn destination_form(tx: &ReadTx, card: &CardSummary) -> Result<Markup> {
-    if card.done || card.archived || tx.work_has_begun(card.id)? {
+    if card.done || card.archived || card.try_of.is_some() || tx.work_has_begun(card.id)? {
         return Ok(html! {});
     }
     let base = tx.chosen_base_of(card.id)?;

@@ -7,6 +7,7 @@ mod message_box;
 mod revert;
 mod sections;
 mod timeline;
+mod tries;
 
 use maud::{Markup, html};
 
@@ -33,6 +34,7 @@ pub fn page(tx: &ReadTx, card_ref: &str) -> Result<String> {
                 section #actions .stack.roomy aria-label="Actions" {
                     @if !summary.needs_you { #why .stack { h2 { "Now" } (next_step) } }
                     (actions(tx, summary))
+                    (tries::section(tx, summary)?)
                     (revert::section(&card))
                     (stack::section(&card, ""))
                 }
@@ -46,7 +48,7 @@ pub fn page(tx: &ReadTx, card_ref: &str) -> Result<String> {
                 }
                 aside #card-details .stack.roomy aria-label="About this card" {
                     (details::section(tx, &card)?)
-                    (super::story_map::place_form(tx, card_ref)?)
+                    @if summary.try_of.is_none() { (super::story_map::place_form(tx, card_ref)?) }
                 }
             }
         }
@@ -58,20 +60,24 @@ pub fn page(tx: &ReadTx, card_ref: &str) -> Result<String> {
 fn actions(tx: &ReadTx, card: &CardSummary) -> Markup {
     let card_ref = &card.card_ref;
     let stages = tx.stages().iter().map(|stage| &stage.name);
+    let is_a_try = card.try_of.is_some();
     html! {
         #card-actions .stack {
-            form #move .row data-api=(endpoints::MOVE_CARD.at(card_ref))
-                data-says="Moved the card." {
-                select.grow name="stage" aria-label="Move to" { (options(stages, Some(&card.stage))) }
-                button { "Move" }
+            @if !is_a_try {
+                form #move .row data-api=(endpoints::MOVE_CARD.at(card_ref))
+                    data-says="Moved the card." {
+                    select.grow name="stage" aria-label="Move to" { (options(stages, Some(&card.stage))) }
+                    button { "Move" }
+                }
             }
             .row {
                 @if card.active_owner == Some(OwnerKind::Human) {
                     (set_owner(card_ref, "agent", "Hand back", "The agent has the card."))
-                } @else if let Some(me) = tx.identity().user_id {
+                } @else if let Some(me) = tx.identity().user_id.filter(|_| card.tries.is_none()) {
                     (set_owner(card_ref, &format!("user:{me}"), "Take over", "The card is yours."))
                 }
-                @if card.archived {
+                @if is_a_try {
+                } @else if card.archived {
                     (action_that_says(endpoints::RESTORE_CARD.at(card_ref), "Restore", "Restored."))
                 } @else {
                     (action_that_says(endpoints::ARCHIVE_CARD.at(card_ref), "Archive", "Archived."))

@@ -60,6 +60,7 @@ fn wording(entry: &EntryView) -> Wording {
         | EntryType::Moved
         | EntryType::OwnersChanged
         | EntryType::AgentChanged
+        | EntryType::Tried
         | EntryType::Attached
         | EntryType::Approved
         | EntryType::Archived

@@ -9,7 +9,7 @@ use maud::{Markup, html};
 use self::charts::{Bar, chart, table};
 use crate::board::{Error, ReadTx, Result};
 use crate::model::card::filter::CardFilter;
-use crate::model::flow::metrics::{FIGURES, Metrics, MetricsQuery, Period, SUMMARY};
+use crate::model::flow::metrics::{FIGURES, Metrics, MetricsQuery, Period, SUMMARY, WINS};
 use crate::model::text::segment;
 use crate::web::components::{card_url, empty, flow_url, nav_link};
 use crate::web::filter::{filter_bar, filtered_url, hidden_fields};
@@ -130,6 +130,12 @@ fn figures(metrics: &Metrics, filter: &CardFilter) -> Markup {
         (by_node(metrics))
         @if metrics.versions.len() > 1 { (by_version(metrics, filter)) }
         @if has_several_agents { (by_agent(metrics)) }
+        @if !metrics.wins.is_empty() {
+            section.stack {
+                h2 { "Whose tries were picked" }
+                (table("wins", "Agent that tried", &WINS, metrics.wins.iter().map(|one| (&one.agent, one))))
+            }
+        }
     }
 }
 

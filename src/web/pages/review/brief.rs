@@ -72,7 +72,7 @@ fn texts(CardView { text, .. }: &CardView) -> Vec<(&'static str, &str)> {
 }
 
 /// The description and the acceptance criteria, with the spec and the plan folded below them.
-fn asked(card: &CardView) -> Markup {
+pub(super) fn asked(card: &CardView) -> Markup {
     let text = &card.text;
     let is_all_in_the_title = texts(card).is_empty();
     let has_a_shorter_text = text.description.is_some() || text.acceptance_criteria.is_some();

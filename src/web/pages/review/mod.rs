@@ -8,6 +8,7 @@ mod preview;
 mod rounds;
 mod shown_version;
 mod steps;
+pub mod tries;
 
 use maud::{Markup, html};
 
@@ -38,6 +39,9 @@ pub fn page(
     already_shown: Option<ShownVersion>,
 ) -> Result<String> {
     let card = tx.card_view(card_ref)?;
+    if card.summary.tries.is_some() {
+        return tries::page(tx, card_ref);
+    }
     let is_a_refresh = already_shown.is_some();
     let so_far =
         if is_a_refresh || since.is_some() { None } else { diff::commits_so_far(tx, &card)? };

@@ -1,0 +1,64 @@
+//! What a runner does with a try once its card has had a pick: the card takes over from the one that
+//! was picked, and the others' branches become salvage.
+
+use anyhow::Result;
+
+use super::{JobContext, Trees};
+use crate::model::api::endpoints;
+use crate::model::ids::CardRef;
+use crate::model::refusal::RefusalCode;
+use crate::runner::link::BoardLink;
+
+impl Trees {
+    /// Frees the branch that a job's card has been given by a try, and gives the card the try's notes.
+    pub(super) fn take_over_from_a_try(
+        &self,
+        picked: &CardRef,
+        context: &JobContext,
+    ) -> Result<()> {
+        let link = context.link;
+        self.with_an_idle_tree(picked.as_str(), None, link, |name| {
+            self.take_back(name, link, context.tools)
+        });
+        if self.notes.cards()?.contains(picked) {
+            let notes = self.notes.of(picked.as_str())?;
+            self.notes.edit(context.job.assignment.card_ref.as_str(), |own| *own = notes)?;
+            self.notes.forget(picked.as_str())?;
+        }
+        Ok(())
+    }
+
+    /// Turns into salvage the branch of each try that has worked here and has been set aside.
+    pub fn salvage_closed_tries(&self, link: &BoardLink) -> Result<()> {
+        for name in self.notes.cards()?.iter().filter(|name| name.tried_card().is_some()) {
+            let _lock = self.registry.lock(name.as_str());
+            if self.registry.work_tree_of(name.as_str()).is_some() {
+                continue;
+            }
+            let card = match link.client.call(endpoints::GET_CARD.at(name)) {
+                Err(error) if error.is(RefusalCode::NotFound) => continue,
+                card => card?.summary,
+            };
+            // For a try that was picked, the board answers with its card.
+            if card.card_ref != *name {
+                if card.done {
+                    self.notes.forget(name.as_str())?;
+                }
+                continue;
+            }
+            if !card.archived {
+                continue;
+            }
+            if let Some(branch) = &card.branch
+                && let Some(tip) = self.repo.tip(branch)?
+                && self.repo.checkout_of(branch)?.is_none()
+            {
+                let salvage = self.repo.keep_commit(name.as_str(), &tip)?;
+                self.repo.delete_branch(branch)?;
+                link.announce(name.as_str(), &salvage);
+            }
+            self.notes.forget(name.as_str())?;
+        }
+        Ok(())
+    }
+}
