@@ -47,7 +47,8 @@ pub const PROMPTS: &[(&str, &str)] = embed!(
         "rework",
         "sent-back",
         "review-card",
-        "amend"
+        "amend",
+        "revise-task"
     ]
 );
 /// The prompts of which release 0.1.0 stored copies in its flows.

@@ -49,8 +49,8 @@ fn a_try_that_failed_goes_on_after_its_pick_and_the_other_becomes_salvage() {
             *) finish;;
         esac";
     team.ok(&["create", "Work", "--description", script]);
-    let agent = team.json(&["agent", "list"])[0]["name"].as_str().unwrap().to_owned();
-    team.ok(&["try", "1", "--agents", &format!("{agent},{agent}")]);
+    team.ok(&["agent", "set", "Script", "--harness", "script"]);
+    team.ok(&["try", "1", "--agents", "Script,Script"]);
     team.rests("1.2", "Code ready");
     team.relay(&["wait", "1.1"]);
     team.ok(&["pick", "1", "1"]);

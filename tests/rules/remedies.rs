@@ -195,6 +195,8 @@ fn other_remedies() -> Vec<Remedy> {
         Remedy::Detach { attachment: AttachmentId(1) },
         Remedy::PickATry { card: card() },
         Remedy::PickThisTry { card: card(), number: 1 },
+        Remedy::StartTries { card: card() },
+        Remedy::ClearBranch { card: card() },
         Remedy::StopTries { card: card() },
         Remedy::TakeOffTheStack { card: card() },
         Remedy::SetRepoCommand { repo: "api".into(), setting: Setting::PreviewCommand },

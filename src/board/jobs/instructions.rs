@@ -114,7 +114,7 @@ fn list<T>(items: &[T], line: fn(&T) -> String) -> Option<String> {
 
 fn task_line(task: &Task) -> String {
     let mark = if task.done { "x" } else { " " };
-    format!("- [{mark}] {} (task {})", task.title, task.id)
+    format!("- [{mark}] {} (id {})", task.title, task.id)
 }
 
 fn attachment_line(file: &Attachment) -> String {

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::board::error::{refuse, refuse_with};
+use crate::board::error::refuse_with;
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::api::requests::PickRequest;
 use crate::model::api::views::CardView;
@@ -100,9 +100,8 @@ impl ReadTx<'_> {
             return Ok(found);
         }
         if round.is_empty() {
-            let message =
-                format!("{name} has no tries. `relay try {name} --agents A,B` starts some.");
-            return refuse(RefusalCode::NotFound, message);
+            let message = format!("{name} has no tries.");
+            return refuse_with(RefusalCode::NotFound, message, Remedy::StartTries { card: name });
         }
         let numbers = round.iter().map(|one| one.number).join(", ");
         let message =
@@ -121,16 +120,10 @@ impl ReadTx<'_> {
         }
         if has_landed || !has_its_flow {
             let cause = if has_landed { "has landed" } else { "was tried in a flow that is gone" };
-            let message = format!(
-                "{name} {cause}, so it cannot take another try. `relay checkout {}` gets that \
-                 try's commits.",
-                self.ref_of(chosen.card_id)
-            );
-            return refuse_with(
-                RefusalCode::Conflict,
-                message,
-                Remedy::See(ShowTarget::Card(name)),
-            );
+            let message =
+                format!("{name} {cause}, so it cannot take another try. Its commits are kept.");
+            let remedy = Remedy::See(ShowTarget::Diff(self.ref_of(chosen.card_id)));
+            return refuse_with(RefusalCode::Conflict, message, remedy);
         }
         self.refuse_another_workspace(card, "take another try")?;
         if let Some(run) = self.db.active_run(card.id)? {

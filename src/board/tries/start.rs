@@ -211,18 +211,16 @@ impl ReadTx<'_> {
             let remedy = Remedy::Acknowledge { card: name, alarms };
             return refuse_with(RefusalCode::Conflict, message, remedy);
         }
-        let is_named =
-            matches!(workspace.branch_origin, BranchOrigin::Named | BranchOrigin::Confirmed);
         let (cause, advice) = if workspace.has_landed() || self.is_finished(card) {
-            ("is done", "Write another card.".to_owned())
+            ("is done", "Write another card.")
         } else if self.db.revert_by(card.id)?.is_some() {
-            ("is a revert", format!("`relay assign {name} AGENT` gives it another agent."))
+            ("is a revert", "Assign it another agent instead.")
         } else if workspace.remote_sha.is_some() || workspace.pr_url.is_some() {
-            ("has been pushed", format!("`relay assign {name} AGENT` gives it another agent."))
-        } else if is_named {
-            let advice =
-                format!("Each try makes its own, so clear it: `relay branch {name} \"\"`.");
-            ("has a branch that a person named", advice)
+            ("has been pushed", "Assign it another agent instead.")
+        } else if matches!(workspace.branch_origin, BranchOrigin::Named | BranchOrigin::Confirmed) {
+            let message =
+                format!("{name} has a branch that a person named, and each try makes its own.");
+            return refuse_with(RefusalCode::Conflict, message, Remedy::ClearBranch { card: name });
         } else {
             return Ok(());
         };

@@ -20,6 +20,8 @@ pub enum Occasion {
     Rework,
     /// Relay has sent the card back, as for a conflict.
     SentBack,
+    /// A reviewer has failed the task that the step has done.
+    Revision,
 }
 
 /// The text that a node's `run` stands for. Anything but a reference stands for itself.
@@ -27,6 +29,7 @@ pub fn expand(run: &str, occasion: Occasion) -> String {
     let for_the_occasion = run.split_whitespace().map(|word| match (word, occasion) {
         ("@implement" | "@implement-task", Occasion::Rework) => "@rework",
         ("@implement" | "@implement-task", Occasion::SentBack) => "@sent-back",
+        ("@implement-task", Occasion::Revision) => "@revise-task",
         _ => word,
     });
     join(PROMPTS, for_the_occasion).unwrap_or_else(|| run.to_owned())

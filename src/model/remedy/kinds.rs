@@ -37,6 +37,13 @@ pub enum Remedy {
         card: CardRef,
         number: u32,
     },
+    StartTries {
+        card: CardRef,
+    },
+    /// Clear the branch that a person has named.
+    ClearBranch {
+        card: CardRef,
+    },
     StopTries {
         card: CardRef,
     },

@@ -57,6 +57,8 @@ impl Remedy {
                 "Compare them with `relay try {card}`, then run `relay pick {card} N`."
             )),
             Remedy::PickThisTry { card, number } => Command(format!("relay pick {card} {number}")),
+            Remedy::StartTries { card } => Command(format!("relay try {card} --agents NAMES")),
+            Remedy::ClearBranch { card } => Command(format!("relay branch {card} \"\"")),
             Remedy::StopTries { card } => Command(format!("relay try {card} --stop")),
             Remedy::RejectWithANote { card } => Command(format!("relay reject {card} \"NOTE\"")),
             Remedy::RejectForTheDiff { card } => {

@@ -116,6 +116,10 @@ fn draw(remedy: &Remedy) -> Markup {
             (pick_a_try(card, *number, None))
             (link("Compare the tries", &card_url(card, "/tries")))
         },
+        Remedy::StartTries { card } => link("Try several agents", &card_url(card, "#try-agents")),
+        Remedy::ClearBranch { card } => {
+            edit_card("Clear its branch", card, json!({"branch": null}))
+        }
         Remedy::StopTries { card } => stop_tries(card),
         // Its note goes in the form that has just been refused.
         Remedy::RejectWithANote { .. } => html! {},

@@ -44,6 +44,17 @@ impl ReadTx<'_> {
         vars: &CardVariables,
         driver: &RunDriver,
     ) -> Result<Occasion> {
+        let has_done_this_task = |earlier: &Attempt| {
+            earlier.node_key == attempt.node_key
+                && earlier.task_id == attempt.task_id
+                && earlier.outcome == Some(Outcome::Succeeded)
+        };
+        if attempt.task_id.is_some()
+            && vars.findings.is_some()
+            && self.db.attempts(attempt.run_id)?.iter().any(has_done_this_task)
+        {
+            return Ok(Occasion::Revision);
+        }
         let Some(rejection) = &driver.card.rejection else { return Ok(Occasion::FirstGo) };
         if vars.task.as_ref().is_some_and(|title| title != REQUESTED_CHANGES_TASK) {
             return Ok(Occasion::FirstGo);
@@ -126,7 +137,13 @@ impl ReadTx<'_> {
         for attempt in attempts {
             if let Some(detail) = self.db.attempt_text(attempt.id)?.detail {
                 let summary = fenced(text::head(&detail, SUMMARY_BYTES_MAX));
-                summaries.push(format!("The step `{}` said:\n{summary}", attempt.node_key));
+                let mut step = format!("The step `{}`", attempt.node_key);
+                if let Some(id) = attempt.task_id
+                    && let Some(title) = self.db.title_of_task(id)?
+                {
+                    step += &format!(", at the task “{title}”,");
+                }
+                summaries.push(format!("{step} said:\n{summary}"));
             }
         }
         Ok(if summaries.is_empty() { None } else { Some(summaries.join("\n\n")) })
