@@ -2,7 +2,7 @@
 
 use super::allowance::{BoardHold, BoardLimits};
 use crate::model::flow::{Isolation, NodeType};
-use crate::model::ids::{CardId, RunnerId};
+use crate::model::ids::{CardId, RepoId, RunnerId};
 use crate::model::preview;
 use crate::model::protocol::{Capacity, JobKind, slots_used};
 use crate::model::run::job::{JobState, LiveJob, Work};
@@ -177,6 +177,14 @@ fn lack(queued: &LiveJob, runner: &Runner, allowance: &BoardLimits) -> Option<Cl
     } else {
         harness_obstacle(queued.harness.as_deref()?, runner, allowance.now)
     }
+}
+
+/// Whether a runner could begin a run in a repository, slots and agents aside.
+pub fn is_fit(runner: &Runner, repo: RepoId, allowance: &BoardLimits) -> bool {
+    !runner.is_outdated()
+        && !runner.has_a_broken_sandbox()
+        && allowance.shortage(runner).is_none()
+        && runner.repo(repo).is_some_and(|served| served.failed_trial().is_none())
 }
 
 /// Whether a runner can do this kind of job. One that cannot restack knows nothing of stacks, and

@@ -193,11 +193,8 @@ fn pin(card: &RunCandidate, flow: &FlowHead, snapshot: &BoardSnapshot) -> Option
         location.holder = None;
     }
     let is_fit = |runner: &Runner| {
-        let served = runner.repo(location.repo_id);
         runner.capacity.exclusive > 0
-            && !runner.is_outdated()
-            && snapshot.allowance.shortage(runner).is_none()
-            && served.is_some_and(|served| served.failed_trial().is_none())
+            && admit::is_fit(runner, location.repo_id, &snapshot.allowance)
     };
     let connected = &snapshot.runners;
     let holder = connected.iter().find(|runner| Some(runner.id) == location.holder);
@@ -245,15 +242,10 @@ impl FreeSlots {
                 }
             }
         }
-        let takes_jobs = |runner: &&Runner| {
-            !runner.is_outdated()
-                && !runner.has_a_broken_sandbox()
-                && allowance.shortage(runner).is_none()
-        };
-        for runner in runners.iter().filter(takes_jobs) {
+        for runner in runners.iter() {
             let used = admit::slots_of(committed.remove(&Some(runner.id)).unwrap_or_default());
-            let usable = runner.repos.iter().filter(|served| served.failed_trial().is_none());
-            let repos: Vec<_> = usable.map(|served| served.repo_id).collect();
+            let mut repos: Vec<_> = runner.repos.iter().map(|served| served.repo_id).collect();
+            repos.retain(|repo| admit::is_fit(runner, *repo, allowance));
             for &class in Isolation::ALL {
                 let free = runner.capacity.of(class).saturating_sub(used.of(class));
                 slots.by_runner.push(RunnerSlots {

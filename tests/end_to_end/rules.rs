@@ -33,7 +33,7 @@ fn a_remembered_comment_reaches_each_step_of_the_next_card() {
     for node in ["write", "review", "checked"] {
         assert_has(&prompt(&next, node), &format!("\n\n- Rule 1: {RULE}\n\n# How to finish"));
     }
-    assert_has(&prompt(&next, "review"), "check the change against each rule");
+    assert_has(&prompt(&next, "review"), "Check the change against each");
 
     team.ok(&["rule", "rm", "1"]);
     let last = team.card("Greet", script);

@@ -27,7 +27,7 @@ pub fn random_template(rng: &mut Rng) -> Value {
         "stale_after_s": 30,
         "verify_command": "true",
         "preview_command": "true",
-        "fallback_agents": rng.bool().then_some("Codex,Gemini"),
+        "fallback_agents": (rng.u8(0..4) > 0).then_some("Codex,Gemini"),
         "card_attempt_limit": rng.u32(4..40),
     });
     json!({"stages": stages, "flows": flows, "settings": settings})
