@@ -235,6 +235,7 @@ fn jiras_markup_becomes_markdown() {
             "Sizes\n||A||B||\n|[x|https://a.example]|{{a|b}}|\nEnd",
             "Sizes\n\n| A | B |\n| --- | --- |\n| [x](https://a.example) | `a\\|b` |\n\nEnd",
         ),
+        ("h2. \nh3. One", "### One"),
         ("|a|b|", "|  |  |\n| --- | --- |\n| a | b |"),
         ("One\n----\nA <div> shows", "One\n\n---\nA \\<div> shows"),
     ];

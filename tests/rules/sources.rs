@@ -4,6 +4,7 @@ use relay::model::api::views::CardView;
 use relay::model::card::source::{CardSource, SourceOutcome};
 use serde_json::{Value, json};
 
+use crate::support::assert_has;
 use crate::support::world::{World, request};
 
 const ISSUE: &str = "https://github.com/Shop/Web/issues/7";
@@ -74,6 +75,28 @@ fn a_card_on_which_work_has_begun_is_left() {
     import(&world, taken);
     assert_eq!(outcome(&world, row("A-1", "Mend", None)), SourceOutcome::WorkHasBegun);
     assert_eq!(first_card(&world).summary.title, "Fix");
+}
+
+#[test]
+fn a_card_follows_its_item_in_a_queue_and_no_longer_once_it_has_a_run() {
+    let world = super::script::run(&super::one_flow(), "runner 1");
+    let mut queued = row("A-1", "Fix", None);
+    queued["stage"] = json!("Next up");
+    import(&world, queued);
+    assert_eq!(outcome(&world, row("A-1", "Mend", None)), SourceOutcome::Updated);
+    world.tick();
+    assert_eq!(outcome(&world, row("A-1", "Repair", None)), SourceOutcome::WorkHasBegun);
+}
+
+#[test]
+fn an_issue_that_was_imported_by_its_address_keeps_its_card() {
+    let world = World::new(&super::one_flow());
+    // This leaves what release 0.1.0 did: a card with no source, remembered under the address.
+    import(&world, json!({"title": "Fix", "raw_text": ISSUE}));
+    let again = import(&world, json!({"title": "Mend", "source": ISSUE}));
+    assert_eq!(again, ("RLY-1".to_owned(), SourceOutcome::Updated));
+    let page = world.read(|tx| relay::web::pages::card::page(tx, "RLY-1"));
+    assert_has(&page, &format!(r#"<a href="{ISSUE}" rel="noreferrer">Shop/Web#7</a>"#));
 }
 
 #[test]

@@ -22,7 +22,7 @@ static FRAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"[ \t]*\n?\{(?:quote|panel|info|note|tip|warning)(?::[^}\n]*)?\}[ \t]*\n?")
 });
 static FRAME_TITLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"title=([^|}]+)"));
-static HEADING: LazyLock<Regex> = LazyLock::new(|| pattern(r"^h([1-6])\.\s+(.*)"));
+static HEADING: LazyLock<Regex> = LazyLock::new(|| pattern(r"^h([1-6])\.(?:\s+|$)(.*)"));
 static LIST_ITEM: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([*#]+|-)\s+(.*)"));
 /// A part of a line in which the marks for emphasis, and a table's bars, mean nothing.
 static SPAN: LazyLock<Regex> = LazyLock::new(|| {
@@ -130,7 +130,10 @@ impl Writer {
         if let Some(heading) = HEADING.captures(line) {
             let level = heading[1].parse().expect("the pattern takes one digit");
             self.list_indents.clear();
-            self.push(&format!("{} {}", "#".repeat(level), inline(&heading[2])));
+            // Jira's editor leaves empty headings behind.
+            if !heading[2].is_empty() {
+                self.push(&format!("{} {}", "#".repeat(level), inline(&heading[2])));
+            }
         } else if let Some(quoted) = line.strip_prefix("bq. ") {
             self.push(&format!("> {}", inline(quoted)));
             self.end_the_block();
