@@ -125,6 +125,7 @@ impl ReadTx<'_> {
             stop: self.stop(card, latest_run.as_ref())?,
             under_review: self.under_review(card)?,
             concern: self.evidence_under_review(card)?.and_then(|evidence| evidence.concern()),
+            replaced_by: if card.archived { self.revert_in_place_of(card)? } else { None },
             tries: self.facts_of_tries(card.id, snapshot)?,
             as_a_try: match self.db.find_try(card.id)? {
                 Some(stored) => Some((stored.number, self.state_of_a_try(card)?)),

@@ -44,6 +44,7 @@ fn reasons_of_a_card() -> Vec<Reason> {
     };
     vec![
         Reason::Archived { card: card() },
+        Reason::ReplacedRevert { by: card() },
         Reason::Done,
         Reason::DoneWithoutLanding { branch: "a".parse().unwrap() },
         Reason::DoneBeforeTheStagesChanged,

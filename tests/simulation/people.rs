@@ -3,7 +3,7 @@
 use relay::board::{Result, WriteTx};
 use relay::model::api::requests::RetryRequest;
 use relay::model::board::stage::StageName;
-use relay::model::card::diagnosis::Verdict;
+use relay::model::card::diagnosis::{Diagnosis, Verdict};
 use relay::model::flow::Flow;
 use serde_json::{Value, json};
 
@@ -138,7 +138,7 @@ impl Simulation {
                     | Archived
             );
             assert!(
-                diagnosis.verdict == Done || (is_a_reason && diagnosis.fix.is_some()),
+                is_over(diagnosis) || (is_a_reason && diagnosis.fix.is_some()),
                 "card {card} is stuck: {diagnosis:?}"
             );
         }
@@ -151,7 +151,7 @@ impl Simulation {
             );
             self.check();
         }
-        diagnoses.iter().any(|diagnosis| diagnosis.verdict != Verdict::Done)
+        !diagnoses.iter().all(is_over)
     }
 
     /// Takes the first of the card's remedies. Says whether the board took it.
@@ -188,4 +188,10 @@ impl Simulation {
         self.trace(|| format!("a person: {what}: {:?}", result.as_ref().err()));
         expect_no_fault(result);
     }
+}
+
+/// Whether a card is done, or is a revert whose place another has taken.
+fn is_over(diagnosis: &Diagnosis) -> bool {
+    diagnosis.verdict == Verdict::Done
+        || (diagnosis.verdict == Verdict::Archived && diagnosis.fix.is_none())
 }

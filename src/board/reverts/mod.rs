@@ -208,7 +208,14 @@ impl ReadTx<'_> {
 
     /// Refuses to bring back a revert that was called off, if another has taken its place.
     pub(super) fn refuse_a_second_revert(&self, card: &Card) -> Result<()> {
-        let Some(own) = self.db.revert_by(card.id)? else { return Ok(()) };
+        let Some(other) = self.revert_in_place_of(card)? else { return Ok(()) };
+        let cause = format!("{other} has taken its place as the revert of that landing.");
+        refuse_with(RefusalCode::Conflict, cause, Remedy::See(ShowTarget::Card(other)))
+    }
+
+    /// The card that has taken this one's place, if this is a revert that was called off.
+    pub(super) fn revert_in_place_of(&self, card: &Card) -> Result<Option<CardRef>> {
+        let Some(own) = self.db.revert_by(card.id)? else { return Ok(None) };
         let original = self.db.workspace(own.original_id)?.card_id;
         for other in self.db.reverts_of(original)? {
             if other.card_id != card.id
@@ -216,13 +223,10 @@ impl ReadTx<'_> {
                 && own.successor_id.is_none()
                 && self.still_stands(&other)?
             {
-                let other = self.ref_of(other.card_id);
-                let cause = format!("{other} has taken its place as the revert of that landing.");
-                let remedy = Remedy::See(ShowTarget::Card(other));
-                return refuse_with(RefusalCode::Conflict, cause, remedy);
+                return Ok(Some(self.ref_of(other.card_id)));
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     /// Whether a revert is done, or may yet be.

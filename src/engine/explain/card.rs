@@ -40,6 +40,8 @@ pub struct CardFacts<'a> {
     pub under_review: Option<ReviewTarget>,
     /// It is `None` unless the card is in review.
     pub concern: Option<EvidenceConcern>,
+    /// The revert that has taken its place, if it is an archived one.
+    pub replaced_by: Option<CardRef>,
     /// Its open tries.
     pub tries: Vec<TryFacts>,
     /// Its number and its state, if it is itself a try.
@@ -111,6 +113,9 @@ impl CardFacts<'_> {
         let card = self.card;
         if let Some(reason) = self.as_a_try_that_has_ended() {
             return Some(reason);
+        }
+        if let Some(by) = self.replaced_by.clone() {
+            return Some(Reason::ReplacedRevert { by });
         }
         if card.archived {
             return Some(Reason::Archived { card: self.card_ref.clone() });

@@ -24,6 +24,9 @@ pub enum Reason {
     Archived {
         card: CardRef,
     },
+    ReplacedRevert {
+        by: CardRef,
+    },
     Done,
     DoneWithoutLanding {
         branch: BranchName,
@@ -277,7 +280,9 @@ impl Reason {
     /// The documented word for it. Several reasons may share one.
     pub fn verdict(&self) -> Verdict {
         match self {
-            Self::Archived { .. } | Self::TrySetAside { .. } => Verdict::Archived,
+            Self::Archived { .. } | Self::ReplacedRevert { .. } | Self::TrySetAside { .. } => {
+                Verdict::Archived
+            }
             Self::AwaitsAPick { .. } | Self::TryHasEnded { .. } => Verdict::AwaitingReview,
             Self::BehindATry { why, .. } => why.verdict,
             Self::Done | Self::DoneWithoutLanding { .. } | Self::DoneBeforeTheStagesChanged => {
@@ -330,6 +335,7 @@ impl Reason {
             | Self::Running { .. }
             | Self::JobAboutToStart
             | Self::JobBehindAnAlarm
+            | Self::ReplacedRevert { .. }
             | Self::TrySetAside { .. } => return None,
 
             Self::AwaitsAPick { card, .. } => Remedy::PickATry { card },

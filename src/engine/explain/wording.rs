@@ -29,6 +29,11 @@ impl Reason {
     fn detail(&self) -> String {
         match self {
             Self::Archived { .. } => "It is archived.".into(),
+            Self::ReplacedRevert { by } => {
+                format!(
+                    "It is archived, and {by} has taken its place as the revert of that landing."
+                )
+            }
             Self::Done => "It is done.".into(),
             Self::DoneWithoutLanding { branch } => {
                 format!("It is done, but Relay has landed nothing from its branch {branch}.")
@@ -225,6 +230,7 @@ impl Reason {
             | Self::AwaitsAPick { .. }
             | Self::TryHasEnded { .. }
             | Self::TrySetAside { .. }
+            | Self::ReplacedRevert { .. }
             | Self::InReview { .. }
             | Self::InReviewWithoutItsDiff { .. }
             | Self::FlowDisabled { .. }
