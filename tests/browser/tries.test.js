@@ -24,7 +24,7 @@ test('two tries are compared, and one lands', async (t) => {
   await page.getByLabel('Agent 1').selectOption({ index: 1 });
   await page.getByLabel('Agent 2').selectOption({ index: 1 });
   await button(page, 'Start the tries').click();
-  await followLink(page.locator('#its-tries'), 'Compare');
+  await followLink(page, 'Compare');
 
   await column(1).getByText('Wrote RLY-1.1.').waitFor();
   await column(2).getByLabel('Your answer').fill('Blue');

@@ -187,6 +187,6 @@ pub const PROMISES: &[(&str, &str)] = &[
         "a revert that has landed has taken its original's landing away",
         "SELECT reverts.card_id FROM reverts
          JOIN workspaces AS own ON own.card_id = reverts.card_id AND own.landed_sha IS NOT NULL
-         WHERE is_urgent OR original_id IN (SELECT workspace_id FROM cards)",
+         WHERE is_urgent OR original_id IN (SELECT workspace_id FROM cards WHERE id > 0)",
     ),
 ];

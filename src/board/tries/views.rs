@@ -91,12 +91,17 @@ impl ReadTx<'_> {
         if state != TryState::Finished && !own.archived {
             view.why = Some(self.explain(&own, snapshot)?);
         }
-        if is_current && let Some(attempt) = self.main_attempt(holder.id)? {
-            view.summary = self.db.attempt_text(attempt.id)?.detail;
+        if is_current && let Some(first) = self.summarising_attempts(holder.id)?.into_iter().next()
+        {
+            view.summary = first.detail;
         }
         if is_current && view.evidence.is_some() {
             let holder = self.ref_of(holder.id);
             view.files = self.whole_and_new(holder.as_str(), &DiffStart::Base)?.0.files;
+        }
+        // That a try has changed nothing is no warning until it has finished.
+        if state != TryState::Finished && view.files.is_empty() {
+            view.evidence = None;
         }
         self.add_time_and_cost(&mut view, &holder, &one.flow_key)?;
         Ok(view)

@@ -52,7 +52,7 @@ pub fn side_by_side(tries: Vec<TryView>) -> String {
     }
     let mut page = table(rows) + "\n";
     page.extend(tries.iter().map(details));
-    if !tries.iter().any(|one| one.picked) {
+    if !tries.iter().any(|one| one.picked || one.set_aside) {
         page +=
             &format!("\n{}", next_step(&format!("relay diff {card}.N, then relay pick {card} N")));
     }

@@ -36,6 +36,12 @@ pub fn page(tx: &ReadTx, card_ref: &str, wanted: Option<RunId>) -> Result<String
     let why = tx.diagnose(card_ref)?;
     let named = runs.iter().find(|view| Some(view.run.id) == wanted);
     let body = match named.or(runs.first()) {
+        None if card.summary.tries.is_some() => html! {
+            .empty.stack {
+                h2 { "Each of its tries has a run of its own" }
+                p { a href=(card_url(&card.summary.card_ref, "/tries")) { "See the tries" } }
+            }
+        },
         None => html! { .empty.stack { h2 { "It has not run yet" } (next_step(&card, &why)) } },
         Some(view) => {
             let shown = ShownRun {

@@ -142,7 +142,7 @@ fn describe(node: &Node) -> String {
         notes.push("checked".to_owned());
     }
     if node.max_retries > 0 {
-        notes.push(format!("{} tries", node.max_retries.saturating_add(1)));
+        notes.push(format!("{} attempts", node.max_retries.saturating_add(1)));
     }
     if let Some(limit) = node.max_parallel {
         notes.push(format!("{limit} at once"));

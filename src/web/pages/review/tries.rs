@@ -6,7 +6,7 @@ use super::brief::{asked, shortened};
 use crate::board::{DiffStart, ReadTx, Result};
 use crate::model::api::views::{CardView, TryView};
 use crate::model::card::tries::TryState;
-use crate::model::diff::{self, DiffLine};
+use crate::model::diff::{self, DiffLine, FileStatus};
 use crate::model::flow::metrics::seconds;
 use crate::model::text;
 use crate::web::components::{card_head, card_url, empty, pill};
@@ -108,7 +108,7 @@ fn change(tx: &ReadTx, one: &TryView) -> Result<Markup> {
             room -= file.lines.len();
         }
         files.push(html! {
-            details.try-file open[fits] {
+            details.try-file open[fits && file.status != FileStatus::Deleted] {
                 summary {
                     code { (text::printable_name(&file.path)) }
                     span.quiet { " +" (file.added) " −" (file.removed) }
