@@ -672,6 +672,31 @@ UPDATE attempts SET detail = replace(replace(detail, sets_a_test_command, ''), a
 FROM commands WHERE detail GLOB 'The board has no *';
 DROP TABLE commands;
 
+-- The preset github-workflow fired for Dependabot's runs and others that are not the base's own, and
+-- not for a job's timeout, which GitHub reports as cancelled. A condition that was edited stays.
+CREATE TEMP TABLE preset AS
+SELECT '.action == "completed" and .workflow_run.conclusion != "success"'
+       || ' and .workflow_run.conclusion != "cancelled" and .workflow_run.conclusion != "skipped"'
+       || ' and .workflow_run.conclusion != "neutral" and .workflow_run.conclusion != "action_required"'
+       || ' and .workflow_run.conclusion != "stale" and .workflow_run.head_branch == ' AS old_start,
+       ' and .workflow_run.event != "pull_request" and .workflow_run.event != "pull_request_target"'
+       AS old_end,
+       '.action == "completed"'
+       || ' and .workflow_run.conclusion in ["failure", "timed_out", "cancelled", "startup_failure"]'
+       || ' and .workflow_run.head_branch == ' AS new_start,
+       ' and .workflow_run.event in ["push", "schedule", "workflow_dispatch"]' AS new_end;
+UPDATE triggers SET rule = json_set(
+    rule,
+    '$.when', replace(replace(rule ->> 'when', old_start, new_start), old_end, new_end),
+    '$.description', replace(
+        rule ->> 'description',
+        '{.workflow_run.path} failed at commit',
+        '{.workflow_run.path} ended as {.workflow_run.conclusion} at commit'
+    )
+)
+FROM preset WHERE rule ->> 'when' GLOB old_start || '"*"' || old_end;
+DROP TABLE preset;
+
 -- A flow held copies of the built-in prompts. Those that nobody edited become references.
 UPDATE flow_versions SET document = json_set(document, '$.nodes', json((
     SELECT json_group_array(

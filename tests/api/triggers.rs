@@ -53,7 +53,11 @@ fn only_a_failure_on_the_base_itself_is_a_broken_build() {
     let hook = team.json(&["trigger", "add", "ci", "--preset", "github-workflow"]);
     for (field, other) in [
         ("failure", "success"),
-        ("failure", "cancelled"),
+        ("failure", "skipped"),
+        ("failure", "action_required"),
+        ("push", "dynamic"),
+        ("push", "workflow_run"),
+        ("push", "pull_request_review"),
         ("\"main\"", "\"rly-1-fix\""),
         ("push", "pull_request"),
         ("\"completed\"", "\"requested\""),
@@ -67,6 +71,14 @@ fn only_a_failure_on_the_base_itself_is_a_broken_build() {
     assert_eq!(team.api().deliver(&hook, "workflow_run", "1", &body).data()["result"], "created");
     team.ok(&["trigger", "fire", "ci"]);
     assert_eq!(team.ok(&["title", "2"]), "ci, fired by hand");
+
+    // A job's timeout ends its run as cancelled.
+    for (field, other) in
+        [("timed_out", "cancelled"), ("push", "schedule"), ("push", "workflow_dispatch")]
+    {
+        let firing = team.api().deliver(&hook, "workflow_run", other, &body.replace(field, other));
+        assert_eq!(firing.data()["result"], "still_open", "{other}");
+    }
 }
 
 #[test]

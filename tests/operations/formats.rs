@@ -177,3 +177,35 @@ fn unedited_prompts_of_the_first_format_become_references_and_edited_ones_stay()
     team.api().call("PUT", "/api/flows/code", saved).data();
     assert_eq!(runs(), json!(["@implement", null, "@fix"]));
 }
+
+#[test]
+fn a_trigger_from_the_first_formats_preset_is_mended_and_an_edited_one_stays() {
+    let sandbox = TestSandbox::new();
+    sandbox.sh(&format!("cp -r '{FORMATS}/1/data' .."));
+    let mut old = r#".action == "completed""#.to_owned();
+    for conclusion in ["success", "cancelled", "skipped", "neutral", "action_required", "stale"] {
+        old += &format!(r#" and .workflow_run.conclusion != "{conclusion}""#);
+    }
+    old += r#" and .workflow_run.head_branch == "trunk""#;
+    for event in ["pull_request", "pull_request_target"] {
+        old += &format!(r#" and .workflow_run.event != "{event}""#);
+    }
+    let edited = old.replace("stale", "timed_out");
+    let database = rusqlite::Connection::open(sandbox.path("data/relay.db")).unwrap();
+    for (name, when) in [("a", &old), ("b", &edited)] {
+        let description = "{.workflow_run.path} failed at commit";
+        let rule = json!({"event": "workflow_run", "when": when, "title": "Red", "description": description});
+        let insert = "INSERT INTO triggers (name, rule, secret) VALUES (?1, ?2, 'secret')";
+        database.execute(insert, (name, rule.to_string())).unwrap();
+    }
+    drop(database);
+    let team = Team::reopen(sandbox);
+    let new =
+        team.json(&["trigger", "set", "new", "--preset", "github-workflow", "--branch", "trunk"]);
+    let triggers = team.api().get("/api/triggers");
+    assert_eq!(triggers[0]["when"], new["when"]);
+    assert!(
+        new["description"].as_str().unwrap().contains(triggers[0]["description"].as_str().unwrap())
+    );
+    assert_eq!(triggers[1]["when"], edited);
+}

@@ -1,7 +1,8 @@
 //! The small language in which a harness says where things are in its CLI's events.
 //!
-//! A path is `.a.b[0]`, with `[]` for every element or field. A condition is `PATH == JSON` or
-//! `PATH != JSON`, joined by `and`. It cannot loop, call out or read the environment.
+//! A path is `.a.b[0]`, with `[]` for every element or field. A condition is `PATH == JSON`,
+//! `PATH != JSON` or `PATH in [JSON, …]`, joined by `and`. It cannot loop, call out or read the
+//! environment.
 
 use crate::model::input::limits;
 use schemars::JsonSchema;
@@ -102,21 +103,24 @@ pub struct Condition {
     comparisons: Vec<Comparison>,
 }
 
-/// One `==` or `!=` of a condition.
+/// One `==`, `!=` or `in` of a condition.
 #[derive(Clone, Debug, PartialEq)]
 struct Comparison {
     path: JsonPath,
     equal: bool,
-    value: Value,
+    /// It is equal if it equals any of these.
+    values: Vec<Value>,
 }
 
 impl Condition {
     /// Whether the event passes. A missing value counts as null, and a path with `[]` equals any
     /// one of its elements.
     pub fn holds(&self, event: &Value) -> bool {
-        self.comparisons.iter().all(|Comparison { path, equal, value }| {
+        self.comparisons.iter().all(|Comparison { path, equal, values }| {
             let found = path.find(event);
-            let is_equal = if value.is_null() { found.is_empty() } else { found.contains(&value) };
+            let is_equal = values.iter().any(|value| {
+                if value.is_null() { found.is_empty() } else { found.contains(&value) }
+            });
             is_equal == *equal
         })
     }
@@ -145,15 +149,19 @@ impl From<Condition> for String {
 fn parse_comparisons(mut rest: &str) -> Option<Vec<Comparison>> {
     let mut comparisons = Vec::new();
     loop {
-        let (path, operation) = rest.split_at(rest.find(['=', '!'])?);
-        let operand = operation.strip_prefix("==").or(operation.strip_prefix("!="))?;
-        let mut values = serde_json::Deserializer::from_str(operand).into_iter();
-        comparisons.push(Comparison {
-            path: path.trim().to_owned().try_into().ok()?,
-            equal: operation.starts_with('='),
-            value: values.next()?.ok()?,
-        });
-        match operand[values.byte_offset()..].trim() {
+        rest = rest.trim_start();
+        let end_of_the_path = rest.find(|c: char| c == '=' || c == '!' || c.is_whitespace())?;
+        let (path, operation) = rest.split_at(end_of_the_path);
+        let (operator, operand) = operation.trim_start().split_at_checked(2)?;
+        let mut documents = serde_json::Deserializer::from_str(operand).into_iter::<Value>();
+        let values = match (operator, documents.next()?.ok()?) {
+            ("==" | "!=", value) => vec![value],
+            ("in", Value::Array(values)) if values.len() <= limits::COMPARISONS => values,
+            _ => return None,
+        };
+        let path = path.to_owned().try_into().ok()?;
+        comparisons.push(Comparison { path, equal: operator != "!=", values });
+        match operand[documents.byte_offset()..].trim() {
             "" => return Some(comparisons),
             more => rest = more.strip_prefix("and ")?,
         }
@@ -174,6 +182,8 @@ mod tests {
             (".items[0][] == 1", true),
             (".missing == null", true),
             (".items != null", true),
+            (".items[1].n in [2, 3] and .missing in [1, null]", true),
+            (".items[0].n in [2, 3]", false),
         ] {
             let condition = Condition::try_from(source.to_owned()).unwrap();
             assert_eq!(condition.holds(&event), expected, "{source}");
@@ -182,7 +192,9 @@ mod tests {
 
     #[test]
     fn anything_else_is_refused() {
-        for source in ["", "type == 1", ".a = 1", ".a == ", ".a == 1 or .b == 2", ".a[x] == 1"] {
+        for source in
+            ["", "type == 1", ".a = 1", ".a == ", ".a == 1 or .b == 2", ".a[x] == 1", ".a in 1"]
+        {
             assert!(Condition::try_from(source.to_owned()).is_err(), "{source}");
         }
     }
