@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::sandbox::TestSandbox;
 use crate::support::team::{Team, built_in};
 use crate::support::web::{ReceivedRequest, Receiver};
-use crate::support::{assert_has, wait_until};
+use crate::support::{assert_has, assert_null, wait_until};
 
 const FAILED_RUN: &str = include_str!("../../fixtures/github/workflow-run-failed.json");
 
@@ -101,4 +101,29 @@ fn when_the_attempts_run_out_the_dead_letter_is_announced_once() {
     assert_eq!(events, ["failed", "in_review"]);
     assert_has(told[0]["detail"].as_str().unwrap(), "dead letter");
     assert_has(told[0]["detail"].as_str().unwrap(), "./cart.txt:BUG");
+}
+
+#[test]
+fn a_nightly_card_that_finds_the_tests_green_finishes_and_the_next_night_gets_its_own() {
+    let team = Team::serve(TestSandbox::new(), built_in("fix-build"));
+    let _runner = team.runner();
+    let set = |name: &str, flags: &[&str]| {
+        team.ok(&[&["trigger", "set", name, "--stage", "Next up"], flags].concat());
+    };
+    let fire = |name| team.json(&["trigger", "fire", name])["ref"].as_str().unwrap().to_owned();
+    let mend = "rm cart.txt; finish";
+    set("nightly", &["--cron", "0 3 1 1 *", "--title", "Nightly", "--description", mend]);
+    set("ci", &["--preset", "github-workflow"]);
+    set("issues", &["--preset", "github-issue"]);
+    let green = fire("nightly");
+    assert_null(&team.rests(&green, "Done ready"), "landed_sha");
+    assert_has(&team.ok(&["card", &green]), "with nothing to mend or review");
+    team.rests(&fire("ci"), "Done ready");
+    // Passing tests do not show that an issue is settled.
+    team.rests(&fire("issues"), "Code:Review in_review");
+    assert!(!team.has_run_an_agent());
+
+    team.sh("echo BUG > cart.txt; git add -A; git commit -qm 'Speed up the cart'");
+    team.rests(&fire("nightly"), "Code:Review in_review");
+    assert!(team.has_run_an_agent());
 }

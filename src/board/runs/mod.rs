@@ -3,6 +3,7 @@
 
 mod commands;
 mod fan_out;
+mod green_build;
 mod interrupts;
 mod steps;
 mod views;
@@ -104,14 +105,13 @@ impl<'a> RunDriver<'a> {
             self.note(EntryType::Moved, format!("Finished the flow {}.", self.run.flow_key))?;
             return self.tx.set_status(self.card, CardStatus::Ready);
         }
-        let next = self.tx.columns.after(self.card.stage_id).unwrap_or(self.tx.columns.last());
-        self.note(
-            EntryType::Moved,
-            format!(
-                "Finished the flow {}, and moved the card to {}.",
-                self.run.flow_key, next.name
-            ),
-        )?;
+        let mut next = self.tx.columns.after(self.card.stage_id).unwrap_or(self.tx.columns.last());
+        let mut news = format!("Finished the flow {}", self.run.flow_key);
+        if self.tx.has_found_the_build_green(self.card, &self.run)? {
+            next = self.tx.columns.last();
+            news += " with nothing to mend or review";
+        }
+        self.note(EntryType::Moved, format!("{news}, and moved the card to {}.", next.name))?;
         self.tx.pass_on(self.card, next)?;
         // A revert lands nothing if someone has made the same one already.
         if self.card.is_finished {

@@ -188,6 +188,12 @@ impl NewTrigger {
 }
 
 impl TriggerRule {
+    /// Whether passing tests settle its cards: it is a schedule, or hears of CI's runs. They would not
+    /// settle a card for someone's issue.
+    pub fn is_about_the_build(&self) -> bool {
+        self.cron.is_some() || self.event.as_deref() == Some("workflow_run")
+    }
+
     /// When a schedule next fires. It is `None` for a webhook.
     pub fn next_after(&self, now: Time, settings: &Settings) -> Result<Option<Time>, String> {
         let zone = time::zone(self.time_zone.as_ref().unwrap_or(&settings.time_zone))?;

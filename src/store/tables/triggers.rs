@@ -14,6 +14,11 @@ impl ReadDb<'_> {
         self.all(sql!(triggers / all), [])
     }
 
+    /// The trigger that made a card, if it has made no later one about the same subject.
+    pub fn trigger_that_made(self, card: CardId) -> Result<Option<Trigger>> {
+        self.optional(sql!(triggers / that_made), [card])
+    }
+
     pub fn triggered_card(self, name: &str, subject: &str) -> Result<Option<Card>> {
         self.optional(sql!(triggers / card), [name, subject])
     }
