@@ -7,6 +7,7 @@
 mod attributes;
 mod authorship;
 mod base;
+mod base_update;
 mod bundle;
 mod change;
 mod checkout;

@@ -170,7 +170,9 @@ impl WriteTx<'_> {
                 "Took in commits that were added to its branch, up to {}.",
                 start.git_sha.short()
             );
-            if workspace.approved_sha.take().is_some() {
+            if start.only_caught_up_with_the_base && workspace.approved_sha.is_some() {
+                news += " They only bring it up to date with its base, so the approval stands.";
+            } else if workspace.approved_sha.take().is_some() {
                 news += " They void the approval.";
             }
             self.record_as(Author::relay(), job.card_id, EntryType::TookIn, news)?;

@@ -115,6 +115,9 @@ pub struct BranchStart {
     pub git_sha: CommitId,
     #[serde(default)]
     pub took_in_commits: bool,
+    /// Those commits are the base's, merged cleanly, so an approval still holds.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub only_caught_up_with_the_base: bool,
     #[serde(default, deserialize_with = "lenient::commit_id")]
     pub remote_sha: Option<CommitId>,
 }

@@ -59,6 +59,7 @@ pub fn choose(
             branch: branch.clone(),
             git_sha: commit.clone(),
             took_in_commits: false,
+            only_caught_up_with_the_base: false,
             remote_sha: None,
         };
         context.link.start_branch(context.job, &start)?;

@@ -35,16 +35,27 @@ impl<'job> BranchCatchUp<'_, 'job> {
         let git_sha = self.tip()?;
         let took_in_commits = took_local_commits || git_sha != before;
         if took_in_commits || remote_sha.is_some() {
+            let only_caught_up_with_the_base = !took_local_commits
+                && git_sha != before
+                && remote_sha.is_some()
+                && self.is_only_an_update(&before, &git_sha)?;
             let start = BranchStart {
                 lease_token: job.lease_token.clone(),
                 branch: self.branch.to_owned(),
                 git_sha,
                 took_in_commits,
+                only_caught_up_with_the_base,
                 remote_sha,
             };
             self.context.link.start_branch(self.context.job, &start)?;
         }
         self.leave_a_red_base()
+    }
+
+    /// Whether the branch has gained nothing but later commits of the base.
+    fn is_only_an_update(&self, old: &CommitId, new: &CommitId) -> Result<bool> {
+        let Publisher { repo, base, .. } = self.publisher();
+        repo.is_only_an_update(old, new, &base.commit(repo)?)
     }
 
     /// Brings the branch to the card's commit. Says whether it held a person's commits.
