@@ -52,7 +52,8 @@ impl Board {
             let gates = flows
                 .iter()
                 .filter_map(|view| Some((view.flow.key.clone(), view.flow.gate_lines(&settings)?)));
-            Ok(Health { checks, gates: gates.collect() })
+            let ships_by_pull_request = flows.iter().any(|view| view.flow.ships_by_pull_request());
+            Ok(Health { checks, gates: gates.collect(), ships_by_pull_request })
         })
     }
 }

@@ -14,6 +14,7 @@ pub mod join;
 pub mod metrics;
 pub mod plan;
 pub mod plan_tasks;
+pub mod pull_request;
 pub mod route;
 pub mod shape;
 pub mod signature;

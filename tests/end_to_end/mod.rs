@@ -51,6 +51,7 @@ mod up;
 mod up_guesses;
 mod verdicts;
 mod warm_trees;
+mod watching_pull_requests;
 mod worktrees;
 
 const AGENT: &str = "{type: 'agent', run: 'Work.'}";

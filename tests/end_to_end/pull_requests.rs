@@ -1,95 +1,22 @@
-//! The `pull-request` template, with the real `gh`. The stand-in's replies hold those fields of
-//! GitHub's REST description (`@octokit/openapi` 24) that Relay reads.
+//! The `pull-request` template, with the real `gh` and the stand-in for GitHub.
 
-use std::sync::{Arc, Mutex};
+use serde_json::json;
 
-use serde_json::{Value, json};
-
+use crate::support::github::ci::Run;
+use crate::support::github::pulls::Pull;
+use crate::support::github::{Fault, GitHubStandIn};
 use crate::support::sandbox::{Process, TestSandbox};
 use crate::support::team::{Team, built_in};
-use crate::support::{assert_has, wait_until, web};
+use crate::support::{assert_has, wait_until};
 
-const URL: &str = "https://github.example/acme/shop/pull/7";
-
-/// The state of the stand-in for GitHub, which has at most one pull request.
-#[derive(Default)]
-struct GitHub {
-    opened: Vec<Value>,
-    body: Value,
-    base: String,
-    is_closed: bool,
-    is_down: bool,
-    merged_as: Option<String>,
-    red_commits: Vec<String>,
-    reviews: Vec<Value>,
-    polls: usize,
-}
+const URL: &str = "http://github.localhost/acme/shop/pull/7001";
 
 /// A board with one card, which ships through the stand-in.
 struct Project {
     _runner: Process,
     team: Team,
-    github: Arc<Mutex<GitHub>>,
+    github: GitHubStandIn,
     card: String,
-}
-
-impl GitHub {
-    fn answer(&mut self, method: &str, path: &str, body: &[u8], head: &str) -> (u16, Value) {
-        let is_open = !self.is_closed && self.merged_as.is_none();
-        let pull = json!({
-            "number": 7,
-            "html_url": URL,
-            "body": self.body,
-            "state": if is_open { "open" } else { "closed" },
-            "head": {"sha": head},
-            "base": {"ref": self.base},
-            "merged_at": self.merged_as.as_ref().map(|_| "2026-01-02T03:04:05Z"),
-            "merge_commit_sha": self.merged_as.clone().unwrap_or("a".repeat(40)),
-        });
-        let (route, query) = path.split_once('?').unwrap_or((path, ""));
-        self.polls += usize::from(route == "pulls");
-        match (method, route.split('/').collect::<Vec<_>>().as_slice()) {
-            _ if self.is_down => (502, json!({"message": "Server Error"})),
-            ("GET", ["pulls"]) => {
-                let is_asked_for = query.replace("%3A", ":").contains("head=acme:rly-1-add-a")
-                    && query.contains("state=all");
-                let found = if is_asked_for { self.opened.len() } else { 0 };
-                (200, json!(vec![pull; found]))
-            }
-            ("POST", ["pulls"]) => {
-                self.opened.push(serde_json::from_slice(body).unwrap());
-                self.body = self.opened.last().unwrap()["body"].clone();
-                self.base = self.opened.last().unwrap()["base"].as_str().unwrap().to_owned();
-                (201, pull)
-            }
-            ("PATCH", ["pulls", "7"]) => {
-                self.body = serde_json::from_slice::<Value>(body).unwrap()["body"].clone();
-                (200, pull)
-            }
-            ("GET", ["pulls", "7", "reviews"]) => (200, json!(self.reviews)),
-            ("GET", ["pulls", "7", "reviews", _, "comments"]) => (
-                200,
-                json!([{"path": "a.txt", "line": null, "original_line": 1, "body": "Too short"}]),
-            ),
-            ("GET", ["commits", commit, "check-runs"]) => {
-                let conclusion = if self.red_commits.iter().any(|red| red == commit) {
-                    "failure"
-                } else {
-                    "success"
-                };
-                let check = json!({
-                    "name": "lint",
-                    "status": "completed",
-                    "conclusion": conclusion,
-                    "html_url": null,
-                    "output": {"title": null, "summary": "Trailing space"},
-                });
-                (200, json!({"total_count": 1, "check_runs": [check]}))
-            }
-            ("GET", ["commits", _, "status"]) => (200, json!({"state": "pending", "statuses": []})),
-            _ => (404, json!({"message": "Not Found"})),
-        }
-    }
 }
 
 impl Project {
@@ -98,30 +25,17 @@ impl Project {
     }
 
     fn start_in(mut sandbox: TestSandbox, max_rounds: u32, base: &str) -> Project {
-        let github = Arc::<Mutex<GitHub>>::default();
-        let head_file = sandbox.path("remote.git/refs/heads/rly-1-add-a");
-        let state = Arc::clone(&github);
-        let proxy = web::serve(move |request, body| {
-            let path = request
-                .url()
-                .strip_prefix("http://api.github.localhost/repos/acme/shop/")
-                .unwrap_or_default();
-            let head = std::fs::read_to_string(&head_file).unwrap_or_default();
-            let (status, reply) =
-                state.lock().unwrap().answer(request.method().as_str(), path, &body, head.trim());
-            Some((status, reply.to_string().into_bytes()))
-        });
-        sandbox.add_tool("gh");
-        for (name, value) in [
-            ("HTTP_PROXY", &*proxy),
-            ("HTTPS_PROXY", &proxy),
-            ("GH_HOST", "github.localhost"),
-            ("GH_REPO", "acme/shop"),
-            ("GH_TOKEN", "dummy-token"),
-            ("GH_NO_UPDATE_NOTIFIER", "1"),
-        ] {
-            sandbox.set(name, value);
-        }
+        let github = GitHubStandIn::start_for(&mut sandbox);
+        Project::start_with(sandbox, github, max_rounds, base)
+    }
+
+    fn start_with(
+        sandbox: TestSandbox,
+        github: GitHubStandIn,
+        max_rounds: u32,
+        base: &str,
+    ) -> Project {
+        github.state().pulls.remote = Some(sandbox.path("remote.git"));
         let mut template = built_in("pull-request");
         let watch = &mut template["flows"][1]["nodes"][3];
         watch["success_check_interval"] = json!("1s");
@@ -150,14 +64,23 @@ impl Project {
         self.team.sh("git -C ../remote.git rev-parse rly-1-add-a")
     }
 
-    fn change(&self, change: impl FnOnce(&mut GitHub)) {
-        change(&mut self.github.lock().unwrap());
+    fn change(&self, change: impl FnOnce(&mut Pull)) {
+        change(&mut self.github.state().pulls.all[0]);
     }
 
-    fn wait_for_two_polls(&self) {
-        let polls = || self.github.lock().unwrap().polls;
-        let before = polls();
-        wait_until("it has polled twice", || polls() >= before + 2);
+    fn fail_in_ci(&self, commit: &str) {
+        self.github.state().ci.runs.push(Run::new(commit, "failure", &[("lint", "failure")]));
+    }
+
+    /// Puts a commit on the remote's `main`, and leaves a clone at `../theirs`.
+    fn land_something_else(&self, script: &str) {
+        self.team.sh(&format!(
+            "test -d ../theirs || git clone -q ../remote.git ../theirs
+            cd ../theirs
+            git switch -q main
+            {script}
+            git add -A; git commit -qm Theirs; git push -q"
+        ));
     }
 
     fn wait_until_the_agent_is_told(&self, words: &str) {
@@ -167,40 +90,30 @@ impl Project {
     }
 }
 
-fn review(association: &str, commit: &str, body: &str) -> Value {
-    json!({
-        "id": body.len(),
-        "user": {"login": association.to_lowercase()},
-        "state": "CHANGES_REQUESTED",
-        "body": body,
-        "commit_id": commit,
-        "author_association": association,
-    })
-}
-
 #[test]
 fn one_pull_request_goes_through_red_ci_a_requested_change_and_a_merge() {
     let project = Project::start(5);
-    let team = &project.team;
-    let card = &project.card;
+    let Project { team, card, github, .. } = &project;
     let first = project.head();
     team.rests(&team.card("Meanwhile", "touch b.txt; finish"), "Code:Review in_review");
-    project.change(|github| github.reviews.push(review("NONE", &first, "A stranger's wish")));
-    project.wait_for_two_polls();
-    project.change(|github| github.is_down = true);
-    project.wait_for_two_polls();
+    github.state().fault = Some(Fault::ServerError(502));
+    wait_until("it says why it waits", || team.ok(&["why", card]).contains("status 502"));
     assert!(team.history(card).ends_with("open:succeeded watch:none"));
 
     team.sh("touch theirs.txt; git add -A; git commit -qm Theirs; git push -q origin main");
-    project.change(|github| {
-        github.is_down = false;
-        github.red_commits = vec![first];
-    });
-    project.wait_until_the_agent_is_told("This check failed: lint\nTrailing space");
-    let second = project.approve();
-    project.change(|github| github.reviews.push(review("MEMBER", &second, "Say more")));
-    project.wait_until_the_agent_is_told("member asks for changes: Say more\n- a.txt:1: Too short");
+    let output = format!("Signed in with ghp_{}\nTrailing space", "A1".repeat(18));
+    let red = Run { output, ..Run::new(&first, "failure", &[("lint", "failure")]) };
+    github.state().ci.runs.push(red);
+    github.state().fault = None;
+    project.wait_until_the_agent_is_told("Signed in with [masked]\nTrailing space");
     project.approve();
+    team.assert_not_stored("data", "ghp_A1", "Trailing space");
+    github.state().roles.insert("kim".to_owned(), "write");
+    project.change(|pull| pull.reviews.push(("kim", "CHANGES_REQUESTED", "Say more")));
+    project.wait_until_the_agent_is_told("kim asks for changes: Say more\n- a.txt:1: Too short");
+    team.rests(card, "Code:Review in_review");
+    team.ok(&["approve", card]);
+    wait_until("it waits for kim", || team.ok(&["why", card]).contains("another review"));
 
     let merged = team.sh("
         git fetch -q origin
@@ -208,21 +121,69 @@ fn one_pull_request_goes_through_red_ci_a_requested_change_and_a_merge() {
         git commit -qm Merged
         git push -q origin main
         git rev-parse HEAD");
-    project.change(|github| github.merged_as = Some(merged.clone()));
+    project.change(|pull| pull.merged_as = Some(merged.clone()));
     let done = team.rests(card, "Done ready");
     assert_eq!(done["landed_sha"], merged);
     assert_eq!(done["pr_url"], URL);
     assert_eq!(team.sh("cat a.txt"), "line\nline\nline");
-    let opened = json!([{
-        "head": "rly-1-add-a",
-        "base": "main",
-        "title": "RLY-1 Add a",
-        "body": "echo line >> a.txt; finish",
-    }]);
-    let mut sent = json!(project.github.lock().unwrap().opened);
-    let (_evidence, description) = sent[0]["body"].as_str().unwrap().rsplit_once("\n\n").unwrap();
-    sent[0]["body"] = json!(description);
-    assert_eq!(sent, opened);
+    let state = github.state();
+    let [pull] = &state.pulls.all[..] else { panic!("there is not one pull request") };
+    assert_eq!([&pull.branch, &pull.base, &pull.title], ["rly-1-add-a", "main", "RLY-1 Add a"]);
+}
+
+#[test]
+fn a_conflict_goes_back_to_the_agent_with_its_files() {
+    let project = Project::start(5);
+    project.land_something_else("echo other > a.txt");
+    project.change(|pull| pull.merge_state = "dirty");
+    project.wait_until_the_agent_is_told("The card conflicts with origin/main in: a.txt.");
+}
+
+#[test]
+fn a_clean_merge_of_the_base_keeps_the_approval_and_one_that_adds_more_does_not() {
+    let project = Project::start(5);
+    let Project { team, card, .. } = &project;
+    let approved = team.json(&["card", card])["approved_sha"].clone();
+    let update_the_branch = |file: &str, how: &str| {
+        project.land_something_else(&format!("touch {file}"));
+        team.sh(&format!("cd ../theirs; git switch -q rly-1-add-a; {how}; git push -qf"));
+    };
+    for (file, how) in
+        [("one.txt", "git merge -q --no-edit main"), ("two.txt", "git rebase -q main")]
+    {
+        update_the_branch(file, how);
+        let head = project.head();
+        wait_until("it has taken that in", || team.json(&["card", card])["git_sha"] == head);
+        assert_eq!(team.json(&["card", card])["approved_sha"], approved, "{how}");
+        assert!(team.history(card).ends_with("open:succeeded watch:none"), "{how}");
+    }
+    assert_has(&team.ok(&["card", card]), "so the approval stands");
+
+    let merge_with_more =
+        "git merge -q --no-commit main; touch more.txt; git add -A; git commit -qm Merge";
+    update_the_branch("three.txt", merge_with_more);
+    project.wait_until_the_agent_is_told("Someone added commits");
+}
+
+#[test]
+fn calls_for_a_github_enterprise_remote_go_to_its_host() {
+    let mut sandbox = TestSandbox::new().with_a_remote();
+    let github = GitHubStandIn::start_for(&mut sandbox);
+    github.answer_for_any_host(&mut sandbox);
+    // git runs this in place of ssh, with the host and then a line such as `git-upload-pack 'PATH'`.
+    let ssh = sandbox.write("ssh.sh", "verb=${2%% *}; exec git ${verb#git-} ${0%/*}/remote.git");
+    sandbox.sh(&format!(
+        "git config core.sshCommand 'sh {ssh}'
+        git config ssh.variant simple
+        git remote set-url origin git@git.acme.example:acme/shop.git"
+    ));
+    let project = Project::start_with(sandbox, github, 5, "");
+    let requests = project.github.state().requests.clone();
+    assert!(requests.iter().any(|request| request.method == "POST" && request.status == 201));
+    for request in requests {
+        assert_eq!(request.host, "git.acme.example");
+        assert!(request.path.starts_with("/api/v3/repos/acme/shop/"), "{request:?}");
+    }
 }
 
 #[test]
@@ -230,15 +191,15 @@ fn a_closed_pull_request_and_too_many_rounds_each_ask_a_person() {
     let project = Project::start(1);
     let team = &project.team;
     let card = &project.card;
-    project.change(|github| github.red_commits.push(project.head()));
+    project.fail_in_ci(&project.head());
     let second = project.approve();
-    project.change(|github| github.red_commits.push(second));
+    project.fail_in_ci(&second);
     team.rests(card, "Ship needs_input");
     assert_has(&team.last_detail(card), "has come back 1 time");
     team.ok(&["retry", card]);
     project.approve();
 
-    project.change(|github| github.is_closed = true);
+    project.change(|pull| pull.is_closed = true);
     team.rests(card, "Ship needs_input");
     assert_has(&team.last_detail(card), "was closed without a merge");
 }
@@ -261,17 +222,14 @@ fn a_reviewers_own_commit_is_taken_in_and_never_overwritten() {
 #[test]
 fn the_body_has_the_evidence_of_the_latest_round_and_keeps_what_people_wrote() {
     let project = Project::start(5);
-    let body = || project.github.lock().unwrap().body.as_str().unwrap().to_owned();
+    let body = || project.github.state().pulls.all[0].body.clone();
     let first = body();
     assert_has(&first, "### Evidence: no warnings");
     assert_has(&first, "1 file, +1 −0");
     assert!(first.ends_with("\n\necho line >> a.txt; finish"), "{first}");
 
-    let head = project.head();
-    project.change(|github| {
-        github.body = json!(format!("Ready soon.\r\n{first}"));
-        github.red_commits.push(head);
-    });
+    project.change(|pull| pull.body = format!("Ready soon.\r\n{first}"));
+    project.fail_in_ci(&project.head());
     project.wait_until_the_agent_is_told("Trailing space");
     project.approve();
     let second = body();
@@ -285,19 +243,19 @@ fn a_hotfix_goes_by_a_pull_request_to_its_release_branch_alone() {
     let sandbox = TestSandbox::new().with_a_remote().with_a_release_branch();
     let project = Project::start_in(sandbox, 5, "release/2.2");
     let Project { team, card, .. } = &project;
-    assert_eq!(project.github.lock().unwrap().opened[0]["base"], "release/2.2");
+    assert_eq!(project.github.state().pulls.all[0].base, "release/2.2");
     let own = team.sh("git -C ../remote.git log --format=%s release/2.2..rly-1-add-a");
     assert_eq!(own, "Work of implement");
 
-    project.change(|github| github.base = "main".to_owned());
+    project.change(|pull| pull.base = "main".to_owned());
     team.rests(card, "Ship needs_input");
     assert_has(&team.ok(&["why", card]), "is for main, and the card's base is release/2.2");
 
     let head = project.head();
     team.sh(&format!("git -C ../remote.git update-ref refs/heads/release/2.2 {head}"));
-    project.change(|github| {
-        github.base = "release/2.2".to_owned();
-        github.merged_as = Some(head.clone());
+    project.change(|pull| {
+        pull.base = "release/2.2".to_owned();
+        pull.merged_as = Some(head.clone());
     });
     team.ok(&["retry", card]);
     assert_eq!(team.rests(card, "Done ready")["landed_sha"], head);

@@ -5,6 +5,7 @@ use std::os::unix::net::UnixListener;
 
 use serde_json::{Value, json};
 
+use crate::support::github::{Fault, GitHubStandIn};
 use crate::support::machines::{Machine, MissingKernelFeature, User};
 use crate::support::sandbox::{CommandOutput, RELAY, TestSandbox};
 use crate::support::team::{ADMIN_KEY, Team, built_in};
@@ -320,4 +321,23 @@ fn leftover_trees_and_undelivered_results() {
     let _runner = team.runner();
     team.wait_until_doctor_passes("results");
     team.rests(&card, "Code:Review in_review");
+}
+
+#[test]
+fn gh_is_checked_on_a_board_that_ships_by_pull_request() {
+    let mut sandbox = TestSandbox::new().with_a_remote();
+    let github = GitHubStandIn::start_for(&mut sandbox);
+    let team = Team::serve(sandbox, built_in("simple"));
+    team.wait_until_doctor_passes("fetch");
+    assert!(github.state().requests.is_empty());
+
+    team.ok(&["template", "apply", "pull-request", "--yes"]);
+    team.wait_until_doctor_passes("gh");
+    github.state().fault = Some(Fault::BadCredentials);
+    assert_has(&team.doctor_says("gh", "fail", "may have expired"), "gh auth login");
+    github.state().fault = None;
+    github.state().roles.clear();
+    team.doctor_says("gh", "fail", "robin, who may not write to github.localhost/acme/shop");
+    github.state().faults_at.push(("/check-runs", Fault::NeedsPermission("checks=read")));
+    team.doctor_says("gh:checks", "warn", "only those of Actions");
 }

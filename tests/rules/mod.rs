@@ -20,6 +20,7 @@ mod notifications;
 mod pages;
 mod passing_trouble;
 mod previews;
+mod pull_requests;
 mod reasons;
 mod recovery;
 mod remedies;

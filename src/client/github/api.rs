@@ -61,7 +61,7 @@ impl GitHub {
         let Some(cache) = &self.cache else { return self.get_once(path) };
         let kept = cache.reply_to(path);
         let etag = kept.as_ref().and_then(|kept| kept.header("etag"));
-        let reply = self.call(&Request { method: "GET", path, etag, body: None })?;
+        let reply = self.call(&Request { etag, ..Request::new("GET", path) })?;
         if let Some(mut kept) = kept
             && reply.is_unchanged()
         {
@@ -77,7 +77,12 @@ impl GitHub {
 
     /// Reads a path, and keeps nothing of it.
     pub fn get_once(&self, path: &str) -> Result<Reply> {
-        self.call(&Request { method: "GET", path, etag: None, body: None })
+        self.call(&Request::new("GET", path))
+    }
+
+    /// Reads a file, such as a log, and keeps nothing of it.
+    pub fn get_text(&self, path: &str) -> Result<String> {
+        Ok(self.call(&Request { allows_escapes: true, ..Request::new("GET", path) })?.body)
     }
 
     /// The items of every page of a list, which lie at a JSON pointer. That is empty for a plain list.
@@ -115,15 +120,15 @@ impl GitHub {
     }
 
     pub fn post(&self, path: &str, body: &Value) -> Result<Reply> {
-        self.call(&Request { method: "POST", path, etag: None, body: Some(body) })
+        self.call(&Request { body: Some(body), ..Request::new("POST", path) })
     }
 
     pub fn patch(&self, path: &str, body: &Value) -> Result<Reply> {
-        self.call(&Request { method: "PATCH", path, etag: None, body: Some(body) })
+        self.call(&Request { body: Some(body), ..Request::new("PATCH", path) })
     }
 
     pub fn delete(&self, path: &str) -> Result<Reply> {
-        self.call(&Request { method: "DELETE", path, etag: None, body: None })
+        self.call(&Request::new("DELETE", path))
     }
 
     fn call(&self, request: &Request) -> Result<Reply> {
@@ -139,7 +144,8 @@ impl GitHub {
         if let Error::RateLimited { limit, retry_after } = &error
             && let Some(cache) = &self.cache
         {
-            cache.pause(*limit, *retry_after)?;
+            let retry_after = cache.pause(*limit, *retry_after)?;
+            return Err(Error::RateLimited { limit: *limit, retry_after });
         }
         Err(error)
     }

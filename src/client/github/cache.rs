@@ -10,13 +10,14 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::error::{Error, RateLimit, Result};
-use super::reply::Reply;
+use super::reply::{PAUSE_MAX, Reply};
 use crate::client::home;
 use crate::model::text;
 use crate::model::time::Time;
 
 /// A file that was written this long ago is deleted. That costs one request if it was still in use.
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
+const SOON_AFTER_A_PAUSE: Duration = Duration::from_secs(120);
 const PAUSE_FILE: &str = "pause.json";
 
 /// A private folder for one host.
@@ -33,8 +34,9 @@ struct Pause {
 }
 
 impl Cache {
+    /// The odd name keeps it apart from the caches of clones, which are named after their folders.
     pub fn new(parent: &Path, host: &str) -> Cache {
-        Cache { folder: parent.join("github").join(host) }
+        Cache { folder: parent.join("_forge/replies").join(host) }
     }
 
     pub fn reply_to(&self, path: &str) -> Option<Reply> {
@@ -46,9 +48,19 @@ impl Cache {
         self.delete_old_files().map_err(Error::local)
     }
 
-    pub fn pause(&self, limit: RateLimit, length: Duration) -> Result<()> {
+    /// Begins a pause, and returns its length. That doubles for as long as a secondary limit comes
+    /// straight back, as GitHub's docs ask.
+    pub fn pause(&self, limit: RateLimit, asked_for: Duration) -> Result<Duration> {
         let now = Time::from(Timestamp::now());
-        self.write(PAUSE_FILE, &Pause { limit, from: now, until: now + length })
+        let mut length = asked_for;
+        if let Some(last) = self.read::<Pause>(PAUSE_FILE)
+            && (limit, last.limit) == (RateLimit::Secondary, RateLimit::Secondary)
+            && (last.until..last.until + SOON_AFTER_A_PAUSE).contains(&now)
+        {
+            length = length.max(2 * last.until.since(last.from)).min(PAUSE_MAX);
+        }
+        self.write(PAUSE_FILE, &Pause { limit, from: now, until: now + length })?;
+        Ok(length)
     }
 
     /// Fails as GitHub would while a pause lasts.

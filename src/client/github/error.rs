@@ -79,6 +79,14 @@ impl Error {
     }
 }
 
+/// Gives `None` for what the account may not see.
+pub(super) fn unless_hidden<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.is_hidden() => Ok(None),
+        result => result.map(Some),
+    }
+}
+
 impl RateLimit {
     fn describe(self) -> &'static str {
         match self {

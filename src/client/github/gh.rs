@@ -15,6 +15,7 @@ use crate::model::text;
 const CALL_TIME_MAX: Duration = Duration::from_secs(60);
 /// Of a longer reply, which only a job's log can be, the headers and the end are kept.
 const OUTPUT_BYTES_MAX: usize = 64 * 1024 * 1024;
+const ALLOW_ESCAPES: &str = "--allow-escape-sequences";
 const NEEDS_A_SIGN_IN: i32 = 4;
 /// How `gh` begins to report a request that got no reply.
 const SIGNS_OF_NO_REPLY: [&str; 6] =
@@ -29,6 +30,14 @@ pub(super) struct Request<'a> {
     pub path: &'a str,
     pub etag: Option<&'a str>,
     pub body: Option<&'a Value>,
+    /// The reply is a text that may have colours, which newer versions of `gh` refuse to print.
+    pub allows_escapes: bool,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(method: &'a str, path: &'a str) -> Request<'a> {
+        Request { method, path, etag: None, body: None, allows_escapes: false }
+    }
 }
 
 /// Sends a request to a host, and returns the reply whatever its status. With an `environment`,
@@ -50,12 +59,19 @@ pub(super) fn call(
     if let Some(etag) = request.etag {
         command.args(["--header", &format!("If-None-Match: {etag}")]);
     }
+    if request.allows_escapes {
+        command.arg(ALLOW_ESCAPES);
+    }
     command.stdin(Stdio::null());
     if let Some(body) = request.body {
         command.args(["--input", "-"]).stdin(file_holding(body).map_err(Error::local)?);
     }
     command.args(["--", request.path]);
     match run(&mut command) {
+        // An older `gh` does not know the flag, and has no need of it.
+        Ok(output) if request.allows_escapes && rejects_the_flag(&output) => {
+            call(host, environment, &Request { allows_escapes: false, ..*request })
+        }
         Ok(output) => reply_in(&output, host, request.path),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Error::GhMissing),
         Err(error) if error.kind() == io::ErrorKind::TimedOut => {
@@ -63,6 +79,10 @@ pub(super) fn call(
         }
         Err(error) => Err(Error::local(error)),
     }
+}
+
+fn rejects_the_flag(output: &Output) -> bool {
+    output.stdout.is_empty() && String::from_utf8_lossy(&output.stderr).contains(ALLOW_ESCAPES)
 }
 
 fn reply_in(output: &Output, host: &str, path: &str) -> Result<Reply> {

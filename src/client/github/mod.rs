@@ -3,15 +3,18 @@
 
 mod address;
 mod api;
+mod base_rules;
 mod cache;
+mod checks;
 mod error;
+mod failures;
 mod gh;
 mod people;
 mod pull_requests;
 mod reply;
+mod reviews;
 
 pub use self::address::find_repository;
 pub use self::api::GitHub;
 pub use self::error::{Error, RateLimit, Result};
-pub use self::pull_requests::PullRequest;
 pub use self::reply::Reply;

@@ -1,169 +1,130 @@
-//! Pull requests, with their checks and reviews.
+//! Finds, opens and edits pull requests.
 
-use itertools::Itertools;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::api::GitHub;
 use super::error::Result;
+use super::people::Account;
 use crate::model::api::lenient;
-use crate::model::ids::{BranchName, CommitId, UncheckedCommitId};
+use crate::model::forge::{Mergeability, PullRequest, PullRequestState};
+use crate::model::ids::{BranchName, CommitId};
 use crate::model::text::segment;
+use crate::model::time::Time;
 
-/// On a public repository anyone may review, and their words would go to an agent.
-const TRUSTED_ASSOCIATIONS: [&str; 3] = ["OWNER", "MEMBER", "COLLABORATOR"];
-
-/// A pull request, as GitHub describes it.
+/// A pull request, as GitHub describes it. In a list, it says nothing of mergeability.
 #[derive(Deserialize)]
-pub struct PullRequest {
+struct PullReply {
     number: u64,
-    pub html_url: String,
-    pub body: Option<String>,
+    html_url: String,
+    body: Option<String>,
+    user: Option<Account>,
     state: String,
-    merged_at: Option<String>,
+    merged_at: Option<Time>,
+    /// An open one has this too, from a trial merge.
     #[serde(default, deserialize_with = "lenient::commit_id")]
     merge_commit_sha: Option<CommitId>,
-    pub head: PullRequestHead,
-    pub base: PullRequestBase,
+    head: Head,
+    base: Base,
+    #[serde(default)]
+    draft: bool,
+    mergeable: Option<bool>,
+    mergeable_state: Option<String>,
 }
 
-/// The branch that a pull request is to be merged into.
 #[derive(Deserialize)]
-pub struct PullRequestBase {
+struct Head {
+    sha: CommitId,
+}
+
+#[derive(Deserialize)]
+struct Base {
     #[serde(rename = "ref")]
-    pub branch: String,
+    branch: String,
 }
 
-/// The commit that a pull request's branch is at.
+/// An entry of a pull request's timeline.
 #[derive(Deserialize)]
-pub struct PullRequestHead {
-    pub sha: CommitId,
+struct TimelineEvent {
+    event: Option<String>,
+    created_at: Option<Time>,
 }
 
-/// One person's review of a pull request.
-#[derive(Deserialize)]
-struct PullRequestReview {
-    id: u64,
-    user: Option<GitHubUser>,
-    state: String,
-    body: String,
-    commit_id: Option<UncheckedCommitId>,
-    author_association: String,
-}
-
-/// An account on GitHub.
-#[derive(Deserialize, PartialEq)]
-struct GitHubUser {
-    login: String,
-}
-
-impl PullRequest {
-    /// The newest one from this branch, in any state.
-    pub fn of(github: &GitHub, branch: &BranchName) -> Result<Option<PullRequest>> {
-        let path = format!(
-            "pulls?state=all&head={}:{}",
-            github.repository.owner(),
-            segment(branch.as_str())
-        );
-        let newest_first = github.list(&github.path(&path), "")?;
-        Ok(newest_first.into_iter().next())
+impl GitHub {
+    /// The pull request from this branch that is open, or else the newest. Its mergeability is unknown.
+    pub fn pull_request_from(&self, branch: &BranchName) -> Result<Option<PullRequest>> {
+        let head = format!("{}:{}", self.repository.owner(), segment(branch.as_str()));
+        let newest_first: Vec<PullReply> =
+            self.list(&self.path(&format!("pulls?state=all&head={head}")), "")?;
+        let chosen = newest_first.into_iter().min_by_key(|pull| pull.state != "open");
+        Ok(chosen.map(PullRequest::from))
     }
 
-    pub fn open(
-        github: &GitHub,
+    /// Fails if the account may not read the repository's pull requests.
+    pub fn try_to_read_pull_requests(&self) -> Result<()> {
+        self.get_once(&self.path("pulls?per_page=1"))?;
+        Ok(())
+    }
+
+    pub fn pull_request(&self, number: u64) -> Result<PullRequest> {
+        Ok(self.get(&self.path(&format!("pulls/{number}")))?.json::<PullReply>()?.into())
+    }
+
+    pub fn open_a_pull_request(
+        &self,
         branch: &BranchName,
         base: &BranchName,
         title: &str,
         body: &str,
     ) -> Result<PullRequest> {
         let request = json!({"head": branch, "base": base, "title": title, "body": body});
-        github.post(&github.path("pulls"), &request)?.json()
+        Ok(self.post(&self.path("pulls"), &request)?.json::<PullReply>()?.into())
     }
 
-    pub fn set_body(&self, github: &GitHub, body: &str) -> Result<()> {
-        github.patch(&github.path(&format!("pulls/{}", self.number)), &json!({"body": body}))?;
+    pub fn set_the_body(&self, pull: &PullRequest, body: &str) -> Result<()> {
+        self.patch(&self.path(&format!("pulls/{}", pull.number)), &json!({"body": body}))?;
         Ok(())
     }
 
-    /// The commit that it was merged as, if it was.
-    pub fn merged_as(&self) -> Option<&CommitId> {
-        // An open one has a `merge_commit_sha` too, from a trial merge.
-        if self.merged_at.is_some() { self.merge_commit_sha.as_ref() } else { None }
-    }
-
-    pub fn is_open(&self) -> bool {
-        self.state == "open"
-    }
-
-    /// Describes each check of its commit that has failed.
-    pub fn failed_checks(&self, github: &GitHub) -> Result<Vec<String>> {
-        let commit = &self.head.sha;
-        let mut failures = Vec::new();
-        for run in github
-            .list::<Value>(&github.path(&format!("commits/{commit}/check-runs")), "/check_runs")?
-        {
-            if is_a_failure(&run["conclusion"]) {
-                let parts = ["/name", "/output/title", "/output/summary", "/html_url"];
-                failures.push(describe_failure(&run, parts));
+    /// When a pull request left the merge queue, if it has and has not been put back.
+    pub fn time_of_leaving_the_queue(&self, pull: &PullRequest) -> Result<Option<Time>> {
+        let path = self.path(&format!("issues/{}/timeline", pull.number));
+        let mut left_at = None;
+        for entry in self.list::<TimelineEvent>(&path, "")? {
+            match entry.event.as_deref() {
+                Some("added_to_merge_queue") => left_at = None,
+                Some("removed_from_merge_queue") => left_at = entry.created_at,
+                _ => {}
             }
         }
-        for status in
-            github.list::<Value>(&github.path(&format!("commits/{commit}/status")), "/statuses")?
-        {
-            if is_a_failure(&status["state"]) {
-                let parts = ["/context", "/state", "/description", "/target_url"];
-                failures.push(describe_failure(&status, parts));
-            }
-        }
-        Ok(failures)
+        Ok(left_at)
     }
+}
 
-    /// Describes each request for changes. Only a reviewer's last decision counts, and only if it is
-    /// about the commit that is there now.
-    pub fn requested_changes(&self, github: &GitHub) -> Result<Vec<String>> {
-        let mut decisions: Vec<PullRequestReview> =
-            github.list(&github.path(&format!("pulls/{}/reviews", self.number)), "")?;
-        decisions.retain(|review| {
-            TRUSTED_ASSOCIATIONS.contains(&review.author_association.as_str())
-                && !matches!(review.state.as_str(), "COMMENTED" | "PENDING")
-        });
-        let mut requests = Vec::new();
-        for (index, review) in decisions.iter().enumerate() {
-            let is_superseded =
-                decisions[index + 1..].iter().any(|later| later.user == review.user);
-            let is_of_this_commit =
-                review.commit_id.as_ref().is_some_and(|commit| *commit == self.head.sha);
-            if review.state == "CHANGES_REQUESTED" && is_of_this_commit && !is_superseded {
-                requests.push(self.describe_request(github, review)?);
-            }
-        }
-        Ok(requests)
-    }
-
-    fn describe_request(&self, github: &GitHub, review: &PullRequestReview) -> Result<String> {
-        let name = match &review.user {
-            Some(user) => &user.login,
-            None => "A reviewer",
+impl From<PullReply> for PullRequest {
+    fn from(pull: PullReply) -> PullRequest {
+        let state = match (pull.merged_at, pull.merge_commit_sha) {
+            (Some(_), commit) => PullRequestState::Merged(commit.unwrap_or(pull.head.sha.clone())),
+            _ if pull.state == "open" => PullRequestState::Open,
+            _ => PullRequestState::Closed,
         };
-        let mut text = format!("{name} asks for changes: {}", review.body);
-        let path = format!("pulls/{}/reviews/{}/comments", self.number, review.id);
-        for comment in github.list::<Value>(&github.path(&path), "")? {
-            let mut place = comment["path"].as_str().unwrap_or_default().to_owned();
-            if let Some(line) = comment["line"].as_u64().or(comment["original_line"].as_u64()) {
-                place += &format!(":{line}");
-            }
-            text += &format!("\n- {place}: {}", comment["body"].as_str().unwrap_or_default());
+        let mergeability = match (pull.mergeable, pull.mergeable_state.as_deref()) {
+            (Some(false), _) => Mergeability::Conflicting,
+            (Some(true), Some("behind")) => Mergeability::Behind,
+            (Some(true), Some("clean" | "unstable" | "has_hooks")) => Mergeability::Ready,
+            (Some(true), Some("blocked" | "draft")) => Mergeability::Blocked,
+            _ => Mergeability::Unknown,
+        };
+        PullRequest {
+            number: pull.number,
+            url: pull.html_url,
+            body: pull.body.unwrap_or_default(),
+            author: pull.user.map(|user| user.login),
+            state,
+            head: pull.head.sha,
+            base: pull.base.branch,
+            is_a_draft: pull.draft,
+            mergeability,
         }
-        Ok(text)
     }
-}
-
-/// The text of a check that has failed, from the fields at these JSON pointers.
-fn describe_failure(check: &Value, parts: [&str; 4]) -> String {
-    let lines = parts.iter().filter_map(|part| check.pointer(part)?.as_str()).join("\n");
-    format!("This check failed: {lines}")
-}
-
-fn is_a_failure(result: &Value) -> bool {
-    matches!(result.as_str(), Some("failure" | "error" | "timed_out"))
 }

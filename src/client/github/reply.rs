@@ -14,9 +14,10 @@ use crate::model::text;
 /// What GitHub's docs ask for after a rate limit that names no time.
 const DEFAULT_PAUSE: Duration = Duration::from_secs(60);
 /// No limit lasts longer, so a later time comes from a wrong clock.
-const PAUSE_MAX: Duration = Duration::from_secs(3600);
+pub(super) const PAUSE_MAX: Duration = Duration::from_secs(3600);
 /// A secondary limit may come with no header of its own, and differ from other 403s only in these.
 const SIGNS_OF_A_SECONDARY_LIMIT: [&str; 2] = ["secondary rate limit", "abuse detection"];
+const ANONYMOUS_HOURLY_LIMIT: u64 = 60;
 const MESSAGE_CHARS: usize = 500;
 
 /// A reply's status, headers and body.
@@ -85,7 +86,10 @@ impl Reply {
         }
         let path = self.path.split('?').next().unwrap_or_default().to_owned();
         let message = self.message();
+        let is_anonymous = self.number("x-ratelimit-limit") == Some(ANONYMOUS_HOURLY_LIMIT);
         let error = match self.status {
+            // `gh` sends no token if it has none for this host, and a private repository is then a 404.
+            403 | 404 if is_anonymous => Error::SignedOut { host: host.to_owned() },
             401 => Error::SignInExpired { host: host.to_owned() },
             403 | 429 => self.rate_limit(&message).unwrap_or_else(|| {
                 let needs = self.header("x-accepted-github-permissions").map(str::to_owned);
@@ -120,7 +124,7 @@ impl Reply {
         Some(self.number("x-ratelimit-reset")?.saturating_sub(now))
     }
 
-    pub(super) fn number(&self, header: &str) -> Option<u64> {
+    fn number(&self, header: &str) -> Option<u64> {
         self.header(header)?.parse().ok()
     }
 

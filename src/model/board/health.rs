@@ -25,6 +25,9 @@ views! {
         pub checks: Vec<HealthCheck>,
         /// For each flow that checks anything, the commands that it runs, to be held against CI.
         pub gates: BTreeMap<String, String>,
+        /// A flow ships by pull request, so runners need `gh`.
+        #[serde(default)]
+        pub ships_by_pull_request: bool,
     }
 }
 

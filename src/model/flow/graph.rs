@@ -55,14 +55,23 @@ impl Flow {
 
     /// Whether one of its shell nodes runs `relay pull-request`, or `relay land` for more than a rebase.
     pub fn lands(&self) -> bool {
-        let is_a_landing = |(program, verb, flag): (&str, &str, &str)| {
+        self.ships_by_pull_request()
+            || self.runs_relay(|verb, flag| verb == "land" && flag != "--rebase")
+    }
+
+    pub fn ships_by_pull_request(&self) -> bool {
+        self.runs_relay(|verb, _| verb == "pull-request")
+    }
+
+    /// Whether one of its shell nodes runs `relay` with a verb and a next word that fit.
+    fn runs_relay(&self, fits: impl Fn(&str, &str) -> bool) -> bool {
+        let is_a_match = |(program, verb, flag): (&str, &str, &str)| {
             program.trim_end_matches(['}', '"']).ends_with("relay")
-                && matches!(verb.trim_end_matches(';'), "land" | "pull-request")
-                && flag.trim_end_matches(';') != "--rebase"
+                && fits(verb.trim_end_matches(';'), flag.trim_end_matches(';'))
         };
         let shell_nodes = self.nodes.iter().filter(|node| node.kind == NodeType::Shell);
         let mut lines = shell_nodes.filter_map(|node| node.run.as_deref());
-        lines.any(|line| line.split_whitespace().chain([""]).tuple_windows().any(is_a_landing))
+        lines.any(|line| line.split_whitespace().chain([""]).tuple_windows().any(is_a_match))
     }
 
     /// The node at which the loop over tasks begins, if the flow has one.

@@ -2,7 +2,16 @@
 //! pull requests. Nothing here is particular to one forge.
 
 mod address;
+mod check;
 mod permission;
+mod pull_request;
 
 pub use self::address::RepoAddress;
+pub use self::check::{
+    Annotation, BaseRules, Check, CheckState, CommitChecks, FailureDetails, RequiredCheck, StepLog,
+    Stop,
+};
 pub use self::permission::Permission;
+pub use self::pull_request::{
+    LineComment, Mergeability, PullRequest, PullRequestState, Review, ReviewKind,
+};

@@ -2,6 +2,7 @@
 
 mod failure;
 mod machine;
+mod pull_requests;
 mod repository;
 mod sandbox;
 
@@ -44,6 +45,7 @@ pub fn examine(client: Result<Client>, is_deep: bool) -> Vec<HealthCheck> {
                 Err(error) => log::debug!("The clone could not be identified. {error:#}"),
             }
         }
+        let is_the_boards_clone = own.is_some();
         // A monorepo's CI is for more than one of its folders.
         own.take_if(|own| own.folder.is_some());
         let query = DoctorQuery { deep: is_deep, repo: own.as_ref().map(|own| own.name.clone()) };
@@ -54,6 +56,12 @@ pub fn examine(client: Result<Client>, is_deep: bool) -> Vec<HealthCheck> {
                     && own.is_some()
                 {
                     checks.push(against_ci(health.gates, &repo.root));
+                }
+                if let Ok(repo) = &repo
+                    && is_the_boards_clone
+                    && health.ships_by_pull_request
+                {
+                    checks.extend(pull_requests::examine(repo));
                 }
             }
             Err(error) => {

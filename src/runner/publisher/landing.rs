@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::Publisher;
 use crate::model::ids::{BranchName, CardRef, CommitId};
 use crate::model::text;
-use crate::repo::{MergeOutcome, RebaseOutcome, RemoteOutage, Salvage, WorkingTree};
+use crate::repo::{BaseBranch, MergeOutcome, RebaseOutcome, RemoteOutage, Salvage, WorkingTree};
 
 /// The trailer that names a landed commit's card, and the commit that was approved.
 pub const TRAILER: &str = "Relay-Card";
@@ -74,25 +74,7 @@ impl Landing<'_> {
             RebaseOutcome::Failed(failure) => return Err(failure.into()),
             RebaseOutcome::Conflicts(files) => files.join(", "),
         };
-        Ok(LandingResult::Unfit(self.explain_conflict(&files, dropped.as_ref())))
-    }
-
-    /// Tells the card's agent how to resolve a conflict in these files.
-    fn explain_conflict(&self, files: &str, dropped_start: Option<&CommitId>) -> String {
-        let base = &self.publisher.base;
-        let mut cause = String::new();
-        let mut command = format!("git rebase {base}");
-        if let Some(start) = dropped_start {
-            cause = format!(
-                "{base} has been rewritten, and has lost commits that this card is built on. "
-            );
-            command = format!("git rebase --onto {base} {start}");
-        }
-        format!(
-            "{cause}The card conflicts with {base} in: {files}. Run `relay git-fetch` and \
-             `{command}`, resolve each conflict so that both sides' intent survives, finish the \
-             rebase, and run the tests."
-        )
+        Ok(LandingResult::Unfit(explain_conflict(&self.publisher.base, &files, dropped.as_ref())))
     }
 
     /// Makes the commit to land, and advances the base to it.
@@ -334,4 +316,24 @@ impl Landing<'_> {
     fn trailer_value(&self) -> String {
         format!("{} {}", self.card_ref, self.approved)
     }
+}
+
+/// Tells the card's agent how to resolve a conflict in these files.
+pub fn explain_conflict(
+    base: &BaseBranch,
+    files: &str,
+    dropped_start: Option<&CommitId>,
+) -> String {
+    let mut cause = String::new();
+    let mut command = format!("git rebase {base}");
+    if let Some(start) = dropped_start {
+        cause =
+            format!("{base} has been rewritten, and has lost commits that this card is built on. ");
+        command = format!("git rebase --onto {base} {start}");
+    }
+    format!(
+        "{cause}The card conflicts with {base} in: {files}. Run `relay git-fetch` and \
+         `{command}`, resolve each conflict so that both sides' intent survives, finish the \
+         rebase, and run the tests."
+    )
 }

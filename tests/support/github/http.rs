@@ -113,6 +113,12 @@ impl Answer {
         if links.is_empty() { answer } else { answer.with_header("link", links.join(", ")) }
     }
 
+    /// Makes its body one field of an object.
+    pub fn inside(self, mut object: Value, field: &str) -> Answer {
+        object[field] = self.body;
+        Answer { body: object, ..self }
+    }
+
     pub fn with_header(mut self, name: &str, value: impl ToString) -> Answer {
         self.headers.insert(name.to_owned(), value.to_string());
         self

@@ -4,8 +4,10 @@
 //! every field that GitHub's OpenAPI description requires. With `RELAY_GITHUB_RECORD=FOLDER`, each
 //! request and reply is written there, to be checked against that description.
 
+pub mod ci;
 mod faults;
 mod http;
+pub mod pulls;
 pub mod shapes;
 
 use std::collections::BTreeMap;
@@ -29,7 +31,7 @@ pub const HOURLY_LIMIT: usize = 5000;
 type Routes = fn(&mut State, &Call) -> Option<Answer>;
 
 /// Each file of routes is named here.
-const ROUTES: &[Routes] = &[accounts];
+const ROUTES: &[Routes] = &[pulls::routes, ci::routes, accounts];
 
 /// The running stand-in.
 #[derive(Clone)]
@@ -47,6 +49,8 @@ pub struct State {
     pub fault: Option<Fault>,
     /// Faults for the requests whose method and path, as in `GET /user`, hold some text.
     pub faults_at: Vec<(&'static str, Fault)>,
+    pub pulls: pulls::Pulls,
+    pub ci: ci::Ci,
     /// Every request so far, oldest first.
     pub requests: Vec<Served>,
     /// The requests that GitHub would count against the hourly limit: all but 304s, 401s and
@@ -94,6 +98,18 @@ impl GitHubStandIn {
             ("GH_TOKEN", "dummy-token"),
             ("GH_NO_UPDATE_NOTIFIER", "1"),
         ]
+    }
+
+    /// Answers for every host from now on, in place of the one that the variables name.
+    ///
+    /// `gh` would speak TLS to them, except through the Unix socket that its settings may give.
+    pub fn answer_for_any_host(&self, sandbox: &mut TestSandbox) {
+        let socket = sandbox.path("github.sock");
+        self.serve(Server::http_unix(&socket).unwrap());
+        sandbox.write("home/.config/gh/config.yml", format!("http_unix_socket: {socket:?}\n"));
+        sandbox.env.remove("GH_HOST");
+        sandbox.env.remove("GH_REPO");
+        sandbox.set("GH_ENTERPRISE_TOKEN", "dummy-token");
     }
 
     /// Relay's client, in this process, with a sandbox's `gh` and home.
