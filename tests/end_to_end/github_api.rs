@@ -5,9 +5,9 @@ use std::time::Duration;
 use relay::client::github::{Error, GitHub, RateLimit};
 use relay::model::forge::Permission;
 
-use crate::support::assert_has;
 use crate::support::github::{Fault, GitHubStandIn, VIEWER};
 use crate::support::sandbox::{TestSandbox, loopback};
+use crate::support::{assert_has, eventually};
 
 fn start() -> (TestSandbox, GitHubStandIn, GitHub) {
     let mut sandbox = TestSandbox::empty_in(&std::env::temp_dir());
@@ -79,6 +79,22 @@ fn after_a_rate_limit_the_whole_machine_sends_nothing() {
     };
     assert!(retry_after <= Duration::from_secs(900));
     assert_eq!(stand_in.state().requests.len(), 1);
+}
+
+#[test]
+fn a_secondary_limit_that_comes_straight_back_doubles_the_pause() {
+    let (_sandbox, stand_in, github) = start();
+    stand_in.state().fault = Some(Fault::SecondaryLimit { status: 429, retry_after: Some(1) });
+    let pause = eventually("it has asked twice", || {
+        let error = github.signed_in_as().unwrap_err();
+        (stand_in.state().requests.len() == 2).then_some(error)
+    });
+    assert_has(&pause.to_string(), "asked again in 2s");
+}
+
+#[test]
+fn a_request_that_gh_sent_without_a_token_asks_for_a_sign_in() {
+    assert!(matches!(error_of(Fault::Anonymous), Error::SignedOut { .. }));
 }
 
 #[test]

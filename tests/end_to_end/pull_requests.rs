@@ -163,6 +163,14 @@ fn a_clean_merge_of_the_base_keeps_the_approval_and_one_that_adds_more_does_not(
         "git merge -q --no-commit main; touch more.txt; git add -A; git commit -qm Merge";
     update_the_branch("three.txt", merge_with_more);
     project.wait_until_the_agent_is_told("Someone added commits");
+    project.approve();
+
+    // These leave the same files as a clean merge, but both would land.
+    let commit_and_revert = "git fetch -q; git reset -q --hard @{u}
+        touch key.txt; git add -A; git commit -qm Key; git revert --no-edit HEAD
+        git merge -q --no-edit main";
+    update_the_branch("four.txt", commit_and_revert);
+    team.rests(card, "Code:Review in_review");
 }
 
 #[test]

@@ -210,6 +210,12 @@ fn a_required_check_that_never_reports_reaches_a_person_after_an_hour() {
     card.waits_for("to start: `e2e`");
     card.now = START + 60 * MINUTE;
     assert_has(&card.asks_a_person(), "has waited 1h for the required checks of http");
+
+    // An invalid workflow is the likely cause, so it is named, and sooner.
+    card.change(|github| github.ci.runs.push(run("startup_failure", &[])));
+    card.waits_for("to start: `e2e`");
+    card.now = START + 65 * MINUTE;
+    assert_has(&card.asks_a_person(), "`CI (workflow)` failed before its jobs could run");
 }
 
 #[test]

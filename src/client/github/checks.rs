@@ -147,6 +147,7 @@ impl WorkflowRun {
             let summary = format!("It is the workflow in {}, and not one of its jobs.", self.path);
             checks.push(Check {
                 url: Some(self.html_url.clone()),
+                is_a_workflow: true,
                 summary,
                 ..Check::new(format!("{name} (workflow)"), own_state)
             });
@@ -169,6 +170,7 @@ impl From<CheckRun> for Check {
             name: run.name,
             state: state_of(Some(&run.status), run.conclusion.as_deref()),
             url: run.html_url,
+            is_a_workflow: false,
             summary: [output.title, output.summary].into_iter().flatten().join("\n"),
             app: run.app.map(|app| app.id),
             annotations_id: (output.annotations_count > 0).then_some(run.id),

@@ -108,13 +108,15 @@ fn names_of_running<'a>(checks: impl Iterator<Item = &'a Check>) -> Vec<String> 
     running.map(|check| quoted(&check.name)).unique().collect()
 }
 
+/// Says why a check, or a workflow's jobs, will give no verdict, if that is so.
 fn describe_a_stop(check: &Check) -> Option<String> {
-    let CheckState::Stopped(stop) = check.state else { return None };
-    let how = match stop {
-        Stop::Cancelled => "was cancelled or ran out of time",
-        Stop::NeedsAction => "needs a person's approval or action",
-        Stop::Stale => "went stale before it ended",
-        Stop::Unknown => "ended with no verdict",
+    let how = match check.state {
+        CheckState::Stopped(Stop::Cancelled) => "was cancelled or ran out of time",
+        CheckState::Stopped(Stop::NeedsAction) => "needs a person's approval or action",
+        CheckState::Stopped(Stop::Stale) => "went stale before it ended",
+        CheckState::Stopped(Stop::Unknown) => "ended with no verdict",
+        CheckState::Failed if check.is_a_workflow => "failed before its jobs could run",
+        CheckState::Failed | CheckState::Running | CheckState::Passed => return None,
     };
     Some(format!("{} {how}", quoted(&check.name)))
 }

@@ -124,7 +124,10 @@ impl Wait {
             Wait::Push => "Check that the branch was pushed to that same repository, and retry.",
             Wait::Checks(_) => "See whether they lack a machine or an approval, and retry.",
             Wait::Unreported { stopped, .. } if !stopped.is_empty() => {
-                return format!("{}. Approve it or run it again, and retry.", some_of(stopped));
+                return format!(
+                    "{}. Approve it, mend it or run it again, and retry.",
+                    some_of(stopped)
+                );
             }
             Wait::Unreported { may_be_hidden: true, .. } => {
                 "This runner's token may not read all checks, so look at them there, and retry."

@@ -6,6 +6,8 @@ pub struct Check {
     pub name: String,
     pub state: CheckState,
     pub url: Option<String>,
+    /// It stands for a whole workflow, whose jobs have not reported.
+    pub is_a_workflow: bool,
     /// What it says of itself.
     pub summary: String,
     /// The app that reported it, if that is known.
@@ -94,6 +96,7 @@ impl Check {
             name: name.into(),
             state,
             url: None,
+            is_a_workflow: false,
             summary: String::new(),
             app: None,
             annotations_id: None,

@@ -19,6 +19,8 @@ pub enum Fault {
     /// A fine-grained token lacks this permission, such as `checks=read`.
     NeedsPermission(&'static str),
     NotFound,
+    /// The request came with no token, and the repository is private.
+    Anonymous,
     ServerError(u16),
 }
 
@@ -46,6 +48,10 @@ impl Fault {
                 Answer::error(403, "Resource not accessible by personal access token")
                     .with_header("x-accepted-github-permissions", permission)
             }
+            Fault::Anonymous => Answer::not_found()
+                .with_header("x-ratelimit-limit", 60)
+                .with_header("x-ratelimit-remaining", 59)
+                .free_of_charge(),
             Fault::NotFound => Answer::not_found(),
             Fault::ServerError(status) => Answer::error(status, "Server Error"),
         }
