@@ -325,6 +325,29 @@ CREATE TABLE restacks (
 ) STRICT;
 CREATE INDEX restacks_by_workspace ON restacks (workspace_id);
 
+-- Cards' returns to earlier attempts. Each makes a workspace, and starts a run there.
+CREATE TABLE rewinds (
+    workspace_id INTEGER PRIMARY KEY REFERENCES workspaces,
+    card_id INTEGER NOT NULL REFERENCES cards,
+    run_id INTEGER NOT NULL REFERENCES runs,
+    -- The workspace that the card had.
+    left_id INTEGER NOT NULL REFERENCES workspaces,
+    -- The attempt that is made again, and its workspace.
+    attempt_id INTEGER NOT NULL REFERENCES attempts,
+    source_id INTEGER NOT NULL REFERENCES workspaces,
+    git_sha TEXT,
+    -- A later commit whose bundle holds that one, if it has no checkpoint of its own.
+    carrier_sha TEXT,
+    is_portable INTEGER NOT NULL,
+    entry_id INTEGER NOT NULL REFERENCES timeline,
+    kept_until INTEGER NOT NULL,
+    guidance_since INTEGER NOT NULL,
+    -- JSON: sentences on what it left behind.
+    consequences TEXT NOT NULL,
+    created_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX rewinds_by_card ON rewinds (card_id);
+
 -- The cards that undo a landing.
 CREATE TABLE reverts (
     card_id INTEGER PRIMARY KEY REFERENCES cards,
@@ -619,6 +642,8 @@ SELECT id AS located_id, repo_id, runner_id AS holder, landed_sha IS NOT NULL AS
        head_sha IS NULL OR EXISTS (
            SELECT 1 FROM checkpoints
            WHERE workspace_id = workspaces.id AND git_sha = head_sha AND is_portable
+       ) OR EXISTS (
+           SELECT 1 FROM rewinds WHERE workspace_id = workspaces.id AND git_sha = head_sha AND is_portable
        ) AS commits_are_portable
 FROM workspaces;
 

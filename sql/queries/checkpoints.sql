@@ -61,9 +61,15 @@ ORDER BY cards.id;
 -- name: expire
 -- Those of cards that landed before ?1, and those from before ?2 that their card has moved past.
 -- One with the change of a step stays until it is from before ?1, so that a late review has that too.
+-- An open card keeps all that has not landed, since it may be rewound to any of it. The last commit
+-- that a rewind left behind stays for as long as the card's own.
 DELETE FROM checkpoints WHERE EXISTS (
     SELECT 1 FROM workspaces CROSS JOIN cards ON cards.id = card_id
     WHERE workspaces.id = checkpoints.workspace_id AND CASE
+        WHEN landed_sha IS NULL AND NOT archived AND NOT is_finished THEN 0
+        WHEN git_sha IS head_sha
+            AND EXISTS (SELECT 1 FROM rewinds WHERE rewinds.card_id = cards.id AND left_id = workspaces.id)
+            THEN is_finished AND status_since < ?1
         WHEN cards.workspace_id != workspaces.id THEN checkpoints.created_at < ?2
         WHEN landed_sha IS NOT NULL AND status_since < ?1 THEN 1
         ELSE checkpoints.created_at < ?2

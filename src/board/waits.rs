@@ -12,9 +12,9 @@ use crate::model::card::{Card, CardStatus};
 use crate::model::ids::CardId;
 use crate::model::refusal::RefusalCode;
 use crate::model::remedy::ReviewTarget;
-use crate::model::run::Run;
 use crate::model::run::agent_choice::AgentChoice;
 use crate::model::run::job::JobState;
+use crate::model::run::{Run, RunStatus};
 
 impl ReadTx<'_> {
     pub fn diagnose(&self, card_ref: &str) -> Result<Diagnosis> {
@@ -111,7 +111,12 @@ impl ReadTx<'_> {
 
     pub(super) fn explain(&self, card: &Card, snapshot: &BoardSnapshot) -> Result<Diagnosis> {
         let latest_run = self.db.latest_run(card.id)?;
+        let rewind = match &latest_run {
+            Some(run) if run.status == RunStatus::Running => self.rewind_that_began(run)?,
+            _ => None,
+        };
         Ok(explain::explain(&CardFacts {
+            rewound_to: rewind.map(|rewind| rewind.attempt_id),
             card,
             card_ref: self.ref_of(card.id),
             owners: self.db.owners(card.id)?.into_iter().map(|(_, name)| name).collect(),

@@ -2,6 +2,7 @@
 
 use crate::model::card::review_comment::ReviewComment;
 use crate::model::card::timeline::{AuthorType, EntryType, TimelineEntry};
+use crate::model::rewind::Rewind;
 use crate::model::run::output::{fenced, split_prose};
 use crate::model::text;
 use crate::model::time::Time;
@@ -16,6 +17,12 @@ The reviewer reads your reply beside the comment. ID is the comment's number:
 
     relay reply ID \"what you changed, or why you left it\"";
 
+const REWOUND: &str = "This person took the card back to an earlier point. Whatever had been done \
+    after that point was left behind, and none of it is in your tree or on your branch. Go by what the \
+    tree holds.";
+
+const LEFT_BEHIND: &str = " · SAID OF WORK THAT A REWIND HAS SINCE LEFT BEHIND";
+
 /// What people have said on a card, written out for an agent.
 pub struct PeoplesComments {
     /// What they said before the run.
@@ -24,22 +31,35 @@ pub struct PeoplesComments {
     pub guidance: Option<String>,
 }
 
-/// Divides what people have said at `since`.
+/// Divides what people have said at `since`. What they said of work that these rewinds have left
+/// behind is never guidance.
 pub fn notes(
     timeline: &[TimelineEntry],
     comments: &[ReviewComment],
+    rewinds: &[Rewind],
     since: Time,
 ) -> PeoplesComments {
     let mut earlier = Vec::new();
     let mut current = Vec::new();
     let mut open_question = None;
     for entry in timeline {
-        let is_current = entry.inserted_at >= since;
+        let is_left_behind = rewinds.iter().any(|rewind| rewind.left_behind(entry));
+        let is_current = entry.inserted_at >= since && !is_left_behind;
         let note = match entry.kind {
             EntryType::Question => {
                 open_question = Some(entry.text.as_str());
                 continue;
             }
+            EntryType::Answer if is_left_behind => {
+                write_out(entry, LEFT_BEHIND, open_question.take())
+            }
+            EntryType::ChangesRequested | EntryType::Steer | EntryType::Comment
+                if is_left_behind && entry.author.kind == AuthorType::User =>
+            {
+                write_out(entry, LEFT_BEHIND, None)
+            }
+            _ if is_left_behind => continue,
+            EntryType::Rewound => byline(entry, " · REWOUND") + REWOUND,
             EntryType::Answer => write_out(entry, " · ANSWER", open_question.take()),
             EntryType::ChangesRequested => request_for_changes(entry, comments, is_current),
             EntryType::Steer => write_out(entry, " · STEER", None),

@@ -17,6 +17,7 @@ pub mod refusal;
 pub mod remedy;
 pub mod repository;
 pub mod revert;
+pub mod rewind;
 pub mod run;
 pub mod runner;
 pub mod stack;

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::repositories;
 use crate::client::Client;
 use crate::model::api::endpoints;
+use crate::model::api::queries::CommitQuery;
 use crate::model::api::views::CheckpointView;
 use crate::model::ids::{BranchName, CommitId};
 use crate::repo::Repo;
@@ -14,12 +15,19 @@ use crate::runner::RunnerConfig;
 use crate::runner::link::obtain_commit;
 use crate::runner::publisher::Publisher;
 
-/// Switches to the card's commit. git itself refuses if the person's own changes are in the way.
-pub fn checkout(client: &Client, card_ref: &str, on_its_branch: bool) -> Result<CheckpointView> {
+/// Switches to the card's commit, or to another of its commits that is named. git itself refuses if
+/// the person's own changes are in the way.
+pub fn checkout(
+    client: &Client,
+    card_ref: &str,
+    named: Option<&CommitId>,
+    on_its_branch: bool,
+) -> Result<CheckpointView> {
     let repo = Repo::discover(&std::env::current_dir()?)?;
     let card = client.call(endpoints::GET_CARD.at(card_ref))?.summary;
     repositories::of_a_card_in(client, &card, &repo)?;
-    let view = client.call(endpoints::GET_CHECKPOINT.at(card_ref))?;
+    let query = CommitQuery { git_sha: named.map(CommitId::to_string) };
+    let view = client.call(endpoints::GET_CHECKPOINT.at(card_ref).query(&query))?;
     let commit = &view.git_sha;
     let base = RunnerConfig::read(&repo.root)?.base(&repo)?;
     let base = repositories::base_named(card.base.as_deref(), &base)?;

@@ -162,6 +162,7 @@ const WHO_MAY: &str = "
     ma    POST   /api/cards/{ref}/archive
     ma    POST   /api/cards/{ref}/restore
     ma    POST   /api/cards/{ref}/retry
+    ma    POST   /api/cards/{ref}/rewind
     ma    POST   /api/cards/{ref}/advance
     ma    POST   /api/runs/{id}/retry
     ma    POST   /api/runs/{id}/advance

@@ -26,6 +26,7 @@ const TERMINAL_VERBS: &[&str] = &[
     "needs-input",
     "reply",
     "preview",
+    "checkout",
     "repo",
 ];
 

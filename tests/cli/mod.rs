@@ -14,6 +14,7 @@ mod hand_over;
 mod import;
 mod import_exports;
 mod other_versions;
+mod rewinds;
 mod rules;
 mod runners;
 mod set_up;

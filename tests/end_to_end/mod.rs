@@ -34,6 +34,7 @@ mod refusals;
 mod repositories;
 mod reverts;
 mod reviews;
+mod rewinds;
 mod rules;
 mod sandbox;
 mod secrets;

@@ -269,3 +269,21 @@ fn a_hotfix_goes_by_a_pull_request_to_its_release_branch_alone() {
     assert_eq!(team.rests(card, "Done ready")["landed_sha"], head);
     assert_eq!(team.files_on_the_remote(), "newer.txt\nshared.txt\ntest.sh");
 }
+
+#[test]
+fn a_rewound_card_gets_another_pull_request_and_the_first_is_closed() {
+    let project = Project::start(5);
+    let Project { team, card, github, .. } = &project;
+    let first = project.head();
+    // A rewind is refused for the moment that each look at the pull request takes.
+    wait_until("it is rewound", || {
+        team.relay(&["rewind", card, "--to", "start"]).stdout.contains("Rewound")
+    });
+    assert_has(&team.ok(&["card", card]), &format!("Do not merge {URL}"));
+    assert_eq!(project.approve(), first);
+    assert_eq!(team.sh("git -C ../remote.git show rly-1-add-a-v2:a.txt"), "line");
+    let state = github.state();
+    let pulls: Vec<_> =
+        state.pulls.all.iter().map(|pull| (&*pull.branch, pull.is_closed)).collect();
+    assert_eq!(pulls, [("rly-1-add-a", true), ("rly-1-add-a-v2", false)]);
+}

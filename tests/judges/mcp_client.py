@@ -35,6 +35,7 @@ CALLS = [
     ("cancel", {"ref": "3"}, '"status":"ok"'),
     ("retry", {"ref": "3"}, "implement"),
     ("reject", {"ref": "2", "note": "Again"}, "Again"),
+    ("rewind", {"ref": "3", "to": "start", "note": "Afresh"}, "leaves behind"),
     ("archive", {"ref": "4"}, '"archived":true'),
     ("restore", {"ref": "4"}, '"archived":false'),
 ]

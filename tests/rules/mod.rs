@@ -27,6 +27,7 @@ mod remedies;
 mod removed_runners;
 mod repeats;
 mod review_comments;
+mod rewinds;
 mod rework;
 mod routing;
 mod sandboxes;

@@ -25,7 +25,8 @@ const PLACES: &str = "
 /// Each workspace's runner and base, and whether another clone could get its commits.
 const WORKSPACES: &str = "
     SELECT runner_id, base, head_sha IS NULL OR EXISTS (
-        SELECT 1 FROM checkpoints WHERE workspace_id = id AND git_sha = head_sha AND is_portable)
+        SELECT 1 FROM checkpoints WHERE workspace_id = id AND git_sha = head_sha AND is_portable
+        UNION SELECT 1 FROM rewinds WHERE workspace_id = id AND git_sha = head_sha AND is_portable)
     FROM workspaces ORDER BY id";
 
 const ENDED_CARDS: &str =
@@ -240,7 +241,7 @@ impl Checker {
         self.database.prepare_cached(query).unwrap().exists([]).unwrap()
     }
 
-    fn rows<T>(&self, query: &str) -> Vec<T>
+    pub fn rows<T>(&self, query: &str) -> Vec<T>
     where
         T: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error>,
     {

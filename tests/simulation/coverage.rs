@@ -44,6 +44,9 @@ pub enum Case {
     PickedAnUnfinishedTry,
     PickedAgain,
     PickedTryLanded,
+    RewindVoidedAnApproval,
+    RewoundToWorkLeftBehind,
+    LandedAfterARewind,
 }
 
 impl Case {
@@ -89,6 +92,9 @@ impl Case {
         Case::PickedAnUnfinishedTry,
         Case::PickedAgain,
         Case::PickedTryLanded,
+        Case::RewindVoidedAnApproval,
+        Case::RewoundToWorkLeftBehind,
+        Case::LandedAfterARewind,
     ];
 }
 
@@ -154,6 +160,10 @@ pub const CASES_IN_THE_DATABASE: &[(Case, &str)] = &[
         Case::CardReopened,
         "SELECT 1 FROM workspaces AS old JOIN cards ON cards.id = card_id
          WHERE old.landed_sha IS NOT NULL AND workspace_id != old.id",
+    ),
+    (
+        Case::LandedAfterARewind,
+        "SELECT 1 FROM rewinds JOIN workspaces ON id = workspace_id WHERE landed_sha IS NOT NULL",
     ),
     (
         Case::WorkspacesOnTwoBases,

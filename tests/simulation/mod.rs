@@ -11,6 +11,7 @@ mod people;
 mod promises;
 mod remedies;
 mod repositories;
+mod rewinds;
 mod runners;
 mod tries;
 
@@ -26,6 +27,7 @@ use relay::model::protocol::JobKind;
 use self::checks::Checker;
 use self::coverage::Case;
 use self::repositories::Repositories;
+use self::rewinds::CommitHistory;
 use self::runners::{Message, SimulatedRunner};
 use self::tries::TriedCommits;
 use crate::support::world::World;
@@ -49,6 +51,7 @@ struct Simulation {
     /// People start tries in one seed of two.
     has_tries: bool,
     tried_commits: TriedCommits,
+    commits: CommitHistory,
     has_faults: bool,
     /// The faults have stopped for good.
     is_settling: bool,
@@ -158,6 +161,7 @@ impl Simulation {
             repositories: has_repositories.then(Repositories::default),
             has_tries: seed % 2 == 1,
             tried_commits: TriedCommits::default(),
+            commits: CommitHistory::default(),
             has_faults: true,
             is_settling: false,
             steps: 0,
@@ -184,6 +188,7 @@ impl Simulation {
             26..29 => self.a_person_talks(),
             29 | 30 => self.a_person_previews(),
             31..34 if self.has_tries => self.a_person_works_with_tries(),
+            34 if self.rng.bool() => self.a_person_rewinds(),
             _ => self.a_runner_or_the_network_acts(),
         }
         self.check();
@@ -260,6 +265,7 @@ impl Simulation {
         }
         let processes: Vec<_> = self.runners.iter().flat_map(SimulatedRunner::processes).collect();
         self.checker.check(&processes);
+        self.check_that_no_card_has_work_left_behind();
     }
 
     fn trace(&self, what: impl FnOnce() -> String) {

@@ -109,6 +109,7 @@ impl Simulation {
                 let report = self.result_of(&job);
                 self.note_a_result(index, &job, &report);
                 self.note_the_tries_in(&job, &report);
+                self.note_where_a_commit_came_from(&job, &report);
                 report
             }
         };
@@ -266,9 +267,10 @@ impl Simulation {
 
     /// Names a job's branch if that is new, and sends the checkpoint of its commit.
     fn send_the_branch(&self, job: &Assignment, report: &JobReport) {
-        if job.git_sha.is_none() && job.node().is_some() {
+        if job.node().is_some_and(|node| node.branch_is_new || job.git_sha.is_none()) {
             let id = job.id.clone();
             let first = job.parent.as_ref().map_or(BASE_COMMIT, |parent| parent.git_sha.as_str());
+            let first = job.git_sha.as_ref().map_or(first, |commit| commit.as_str());
             let start = request(json!({
                 "lease_token": job.lease_token, "branch": job.vars.branch, "git_sha": first,
             }));

@@ -96,11 +96,17 @@ pub const PROMISES: &[(&str, &str)] = &[
     ),
     // Workspaces.
     (
-        "a card's workspace is its newest, and each earlier one has landed",
+        "a card's workspace is its newest, and each earlier one has landed or been left by a rewind",
         "SELECT cards.id FROM cards JOIN workspaces ON card_id = cards.id
          WHERE cards.id NOT IN (SELECT of_card FROM tries) AND (
              workspace_id IS NULL OR workspaces.id > workspace_id
-             OR (workspaces.id < workspace_id AND landed_sha IS NULL))",
+             OR (workspaces.id < workspace_id AND landed_sha IS NULL
+                 AND workspaces.id NOT IN (SELECT left_id FROM rewinds)))",
+    ),
+    (
+        "a workspace that a rewind has left has no approval, and never lands",
+        "SELECT rewinds.card_id FROM rewinds JOIN workspaces ON id = left_id
+         WHERE approved_sha IS NOT NULL OR landed_sha IS NOT NULL",
     ),
     (
         "a live job of a run is in the run's workspace, which is the card's",
@@ -121,9 +127,10 @@ pub const PROMISES: &[(&str, &str)] = &[
            AND clones IS NULL AND workspaces.base IS NOT NULL AND parent_id IS NULL",
     ),
     (
-        "a workspace's head was sent by one of its own jobs",
+        "a workspace's head was sent by one of its own jobs, or is where a rewind went",
         "SELECT card_id FROM workspaces WHERE head_sha IS NOT NULL AND NOT EXISTS (
-             SELECT 1 FROM checkpoints WHERE workspace_id = id AND git_sha = head_sha)",
+             SELECT 1 FROM checkpoints WHERE workspace_id = id AND git_sha = head_sha
+             UNION SELECT 1 FROM rewinds WHERE workspace_id = id AND git_sha = head_sha)",
     ),
     // Tries.
     (

@@ -180,6 +180,8 @@ impl Simulation {
         if let Some(parent) = &job.parent
             && let Some(parent_ref) = &parent.card_ref
             && job.git_sha.is_none()
+            // A parent that was rewound to its first attempt is at a commit of the base.
+            && parent.git_sha.as_str() != BASE_COMMIT
         {
             let (maker, _) = &repositories.origins[&parent.git_sha];
             let maker = maker.tried_card().unwrap_or(maker.clone());

@@ -211,6 +211,17 @@ impl ReadTx<'_> {
         Ok(overlaps)
     }
 
+    /// A commit's checkpoint. One that a rewind went to may have none, and then a later one's bundle
+    /// stands in.
+    fn checkpoint_that_holds(&self, card: CardId, commit: &CommitId) -> Result<Option<Checkpoint>> {
+        if let Some(own) = self.db.checkpoint(card, commit)? {
+            return Ok(Some(own));
+        }
+        let Some(carrier) = self.carrier_of(card, commit)? else { return Ok(None) };
+        let checkpoint = self.db.checkpoint(card, &carrier)?;
+        Ok(checkpoint.map(|later| Checkpoint { git_sha: commit.clone(), ..later }))
+    }
+
     fn checkpoint_of(&self, card: &Card, git_sha: Option<&str>) -> Result<Checkpoint> {
         let name = self.ref_of(card.id);
         let commit = match git_sha {
@@ -219,6 +230,7 @@ impl ReadTx<'_> {
             None => card.workspace.head_sha.clone(),
         };
         let checkpoint = match &commit {
+            Some(commit) if git_sha.is_some() => self.checkpoint_that_holds(card.id, commit)?,
             Some(commit) => self.db.checkpoint(card.id, commit)?,
             None => None,
         };
@@ -232,6 +244,11 @@ impl ReadTx<'_> {
                 format!(
                     "The board no longer keeps the commits of {name}. See `git show {landed}`."
                 ),
+            ),
+            (None, None) if git_sha.is_some() => refuse_with(
+                RefusalCode::NotFound,
+                format!("The board does not have that commit of {name}."),
+                Remedy::See(ShowTarget::Card(name)),
             ),
             (None, None) if self.db.commits_so_far(card.workspace.id)?.is_some() => refuse_with(
                 RefusalCode::NotFound,

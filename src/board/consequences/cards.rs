@@ -94,7 +94,8 @@ impl ReadTx<'_> {
     fn lost_commits(&self, workspace: &Workspace) -> Result<Option<String>> {
         let card = self.db.card(workspace.card_id)?;
         let Some(runner) = workspace.runner_id else { return Ok(None) };
-        if card.workspace.id == workspace.id {
+        // A rewind has its own account of what it leaves.
+        if card.workspace.id == workspace.id || self.db.rewind_into(card.workspace.id)?.is_some() {
             return Ok(None);
         }
         let mut news = format!(

@@ -22,8 +22,14 @@ impl WriteTx<'_> {
     ) -> Result<(T, Vec<String>)> {
         let flows_before = self.flow_outlook()?;
         let cards_before = self.card_outlook()?;
+        let rewind_before = self.db.latest_rewind()?.map(|rewind| rewind.workspace_id);
         let result = event(self)?;
         let mut consequences = self.consequences_for_flows(&flows_before)?;
+        if let Some(rewind) = self.db.latest_rewind()?
+            && Some(rewind.workspace_id) != rewind_before
+        {
+            consequences.extend(rewind.consequences);
+        }
         consequences.extend(self.consequences_for_cards(&cards_before)?);
         Ok((result, consequences))
     }

@@ -5,7 +5,9 @@ use crate::engine::evidence::{CardHistory, RewrittenText};
 use crate::model::card::text_version::TextField;
 use crate::model::card::timeline::{AuthorType, EntryType};
 use crate::model::card::{Card, CardStatus};
+use crate::model::flow::NodeType;
 use crate::model::ids::CommitId;
+use crate::model::run::{Attempt, Outcome};
 
 /// The parts of a card that say what was asked for.
 const BRIEF: [TextField; 5] = [
@@ -34,9 +36,19 @@ impl ReadTx<'_> {
         Ok(CardHistory {
             rewritten,
             is_as_it_was_rejected: self.is_as_it_was_rejected(card, commit)?,
-            red_checks: self.db.count_red_checks(&card.workspace)?,
+            red_checks: self.db.count_red_checks(&card.workspace)? + self.red_checks_kept(card)?,
             conflicts: Vec::new(),
         })
+    }
+
+    /// How many checks failed in the work that a rewind has kept.
+    fn red_checks_kept(&self, card: &Card) -> Result<usize> {
+        let is_a_red_check = |attempt: &&Attempt| {
+            let has_a_red_check = attempt.check_exit.is_some_and(|exit| exit != 0);
+            attempt.outcome == Some(Outcome::Failed)
+                && (attempt.node_type == NodeType::Gate || has_a_red_check)
+        };
+        Ok(self.attempts_kept_for(&card.workspace)?.iter().filter(is_a_red_check).count())
     }
 
     /// Whether a card is back in review with the very change that a person has rejected.

@@ -36,6 +36,7 @@ impl ReadTx<'_> {
             blockers: self.landings_that_the_base_must_hold(card, runner)?,
             restacked: that_moved_it.map(|restack| restack.old_sha).collect(),
             reverted: self.reverted_landing(workspace)?,
+            rewound_at: self.db.rewind_into(workspace.id)?.map(|rewind| rewind.created_at),
             ..KnownCommits::default()
         };
         if workspace.parent_sha.is_some() || !commits.restacked.is_empty() {
@@ -73,7 +74,8 @@ impl ReadTx<'_> {
         let card_ref = self.ref_of(card.id);
         let text = self.db.card_text(card.id)?;
         let comments = self.db.review_comments(card.id)?;
-        let notes = guidance::notes(&self.db.timeline(card.id)?, &comments, since);
+        let rewinds = self.rewinds_behind(card.workspace.id)?;
+        let notes = guidance::notes(&self.db.timeline(card.id)?, &comments, &rewinds, since);
         let rules = self.db.rules_in_force(Some(card.workspace.repo_id))?;
         let branch = match &card.workspace.branch {
             Some(branch) => branch.clone(),

@@ -5,6 +5,7 @@ mod commands;
 mod fan_out;
 mod green_build;
 mod interrupts;
+mod rewinds;
 mod steps;
 mod views;
 
@@ -52,6 +53,19 @@ impl<'a> RunDriver<'a> {
         head: &FlowHead,
         at: Option<&str>,
     ) -> Result<Option<Run>> {
+        let Some(mut driver) = RunDriver::open(tx, card, head, at)? else { return Ok(None) };
+        let first = driver.run.current_node.clone();
+        driver.enter_afresh(&first)?;
+        Ok(Some(driver.run))
+    }
+
+    /// Does all of [`start`](Self::start) but entering the first node.
+    fn open(
+        tx: &'a WriteTx<'a>,
+        card: &'a mut Card,
+        head: &FlowHead,
+        at: Option<&str>,
+    ) -> Result<Option<Self>> {
         let flow = tx.db.shared_flow_version(&head.key, head.version)?;
         card.active_owner = Some(OwnerKind::Ai);
         card.is_over_budget = false;
@@ -77,8 +91,7 @@ impl<'a> RunDriver<'a> {
         driver.take_tasks_from_the_plan()?;
         let stage = &tx.columns.get(head.stage_id).name;
         driver.note(EntryType::RunStarted, format!("Started the flow {} in {stage}.", head.key))?;
-        driver.enter_afresh(&first)?;
-        Ok(Some(driver.run))
+        Ok(Some(driver))
     }
 
     /// Cancels the run. It leaves the card's status to the caller, who may be moving or archiving it.

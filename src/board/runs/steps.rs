@@ -341,7 +341,7 @@ impl RunDriver<'_> {
     }
 
     /// The task in hand, unless there is none or it has been removed.
-    fn task_or_the_next(&self, in_hand: Option<TaskId>) -> Result<Option<TaskId>> {
+    pub(super) fn task_or_the_next(&self, in_hand: Option<TaskId>) -> Result<Option<TaskId>> {
         if let Some(id) = in_hand
             && self.tx.db.task(self.card.id, id)?.is_some()
         {

@@ -15,12 +15,18 @@ const LOG_TAIL_BYTES: u64 = 16 * limits::KIB as u64;
 
 impl ReadTx<'_> {
     pub fn runs(&self, card_ref: &str) -> Result<Vec<RunView>> {
+        let card = self.card(card_ref)?.id;
+        let left = self.attempts_left_behind(card)?;
         let view = |run: Run| {
-            let attempts =
-                self.db.attempts(run.id)?.into_iter().map(|attempt| self.attempt_view(attempt));
-            Ok(RunView { attempts: attempts.collect::<Result<_>>()?, run })
+            let mut attempts = Vec::new();
+            for attempt in self.db.attempts(run.id)? {
+                let left_behind = left.contains(&attempt.id);
+                attempts.push(AttemptView { left_behind, ..self.attempt_view(attempt)? });
+            }
+            let rewind = self.rewind_that_began(&run)?.map(|rewind| self.rewind_view(rewind));
+            Ok(RunView { attempts, rewind: rewind.transpose()?, run })
         };
-        self.db.runs(self.card(card_ref)?.id)?.into_iter().map(view).collect()
+        self.db.runs(card)?.into_iter().map(view).collect()
     }
 
     /// The attempts whose details are the summary of the whole card, the main one first.
@@ -40,21 +46,19 @@ impl ReadTx<'_> {
         }
         let Some(run) = self.db.latest_run(card)? else { return Ok(None) };
         let mut attempts = self.attempts_behind_the_change(card)?;
-        attempts.extend(self.db.attempts(run.id)?.into_iter().rfind(is_an_agents_success));
-        Ok(attempts.into_iter().find(|attempt| attempt.run_id == run.id))
+        let of_the_run = self.attempts_leading_through(&run)?;
+        attempts.retain(|attempt| of_the_run.iter().any(|own| own.id == attempt.id));
+        attempts.extend(of_the_run.into_iter().rfind(is_an_agents_success));
+        Ok(attempts.into_iter().next())
     }
 
     /// The attempt that passed the whole card, if the last agent to succeed on it did that.
     fn review_of_the_whole_card(&self, card: CardId) -> Result<Option<Attempt>> {
-        let workspace = self.db.card(card)?.workspace;
-        for run in self.db.runs(card)?.iter().filter(|run| run.workspace_id == workspace.id) {
-            if let Some(last) = self.db.attempts(run.id)?.into_iter().rfind(is_an_agents_success) {
-                let flow = self.flow_of(run)?;
-                let prompt = flow.node(&last.node_key).and_then(|node| node.run.as_deref());
-                return Ok((prompt == Some(REVIEW_CARD)).then_some(last));
-            }
-        }
-        Ok(None)
+        let history = self.attempts_behind(&self.db.card(card)?.workspace)?;
+        let Some(last) = history.into_iter().rfind(is_an_agents_success) else { return Ok(None) };
+        let flow = self.flow_of(&self.db.run(last.run_id)?)?;
+        let prompt = flow.node(&last.node_key).and_then(|node| node.run.as_deref());
+        Ok((prompt == Some(REVIEW_CARD)).then_some(last))
     }
 
     /// The agents' attempts that made the card's change, oldest first.
@@ -62,13 +66,7 @@ impl ReadTx<'_> {
         &self,
         card: CardId,
     ) -> Result<Vec<Attempt>> {
-        let workspace = self.db.card(card)?.workspace;
-        let mut attempts = Vec::new();
-        for run in self.db.runs(card)?.iter().rev() {
-            if run.workspace_id == workspace.id {
-                attempts.extend(self.db.attempts(run.id)?);
-            }
-        }
+        let mut attempts = self.attempts_behind(&self.db.card(card)?.workspace)?;
         attempts.retain(is_an_agents_success);
         let last = attempts.last().cloned();
         attempts.retain(|attempt| {
@@ -173,6 +171,7 @@ impl ReadTx<'_> {
             check_exit: attempt.check_exit,
             artifact: attempt.artifact,
             asked: attempt.question.is_some(),
+            left_behind: false,
         })
     }
 }

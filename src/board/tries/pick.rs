@@ -118,8 +118,17 @@ impl ReadTx<'_> {
         for one in self.latest_round(card.id)? {
             has_landed |= self.db.card(one.card_id)?.workspace.has_landed();
         }
-        if has_landed || !has_its_flow {
-            let cause = if has_landed { "has landed" } else { "was tried in a flow that is gone" };
+        let tried_at = self.db.card(chosen.card_id)?.workspace.id;
+        let was_rewound =
+            self.db.rewinds(card.id)?.iter().any(|rewind| rewind.workspace_id > tried_at);
+        if has_landed || was_rewound || !has_its_flow {
+            let cause = if has_landed {
+                "has landed"
+            } else if was_rewound {
+                "has been rewound since"
+            } else {
+                "was tried in a flow that is gone"
+            };
             let message =
                 format!("{name} {cause}, so it cannot take another try. Its commits are kept.");
             let remedy = Remedy::See(ShowTarget::Diff(self.ref_of(chosen.card_id)));

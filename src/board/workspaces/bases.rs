@@ -94,6 +94,7 @@ impl WriteTx<'_> {
         }
         if let Some(old) = workspace.base.replace(base.to_owned())
             && old != base
+            && self.db.card(workspace.card_id)?.workspace.id == workspace.id
         {
             let news = format!("Its base is now {base}, in place of {old}.");
             self.record_as(Author::relay(), workspace.card_id, EntryType::Edited, news)?;

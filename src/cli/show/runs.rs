@@ -14,10 +14,18 @@ pub fn runs(runs: Vec<RunView>) -> String {
     or_if_empty(runs.iter().map(run).join("\n"), "The card has not run yet.")
 }
 
-fn run(RunView { run, attempts }: &RunView) -> String {
+fn run(RunView { run, attempts, rewind }: &RunView) -> String {
     let mut page = heading(run);
+    if let Some(rewind) = rewind {
+        page += &format!("  It began with a rewind to attempt {}.\n", rewind.attempt_id);
+    }
     let rows = table_lines(attempts.iter().map(|attempt| {
-        [attempt.name(), label(attempt.label(run)), duration(attempt), spend(attempt)]
+        let number = paint(QUIET, format!("#{}", attempt.id));
+        let mut state = label(attempt.label(run));
+        if attempt.left_behind {
+            state += ", left behind";
+        }
+        [number, attempt.name(), state, duration(attempt), spend(attempt)]
     }));
     for (attempt, row) in attempts.iter().zip(rows) {
         page += &format!("  {row}\n{}", indent(&detail(attempt), 6));

@@ -74,7 +74,8 @@ impl DiffArgs {
         }
         let runs = board.client.call(endpoints::LIST_RUNS.at(&self.card))?;
         let attempts: Vec<_> = runs.iter().flat_map(|run| &run.attempts).collect();
-        let at_the_node = attempts.iter().filter(|attempt| attempt.node_key == *step);
+        let at_the_node =
+            attempts.iter().filter(|attempt| attempt.node_key == *step && !attempt.left_behind);
         if let Some(last) = at_the_node.map(|attempt| attempt.id).max() {
             return Ok(Some(last));
         }

@@ -27,6 +27,7 @@ mod questions;
 mod repositories;
 mod revert;
 mod review;
+mod rewind;
 mod rules;
 mod runners;
 mod runs;
@@ -269,6 +270,7 @@ impl HandOverVerb {
 #[derive(Subcommand)]
 pub enum RecoverVerb {
     Retry(runs::RetryArgs),
+    Rewind(rewind::RewindArgs),
     Acknowledge(review::AcknowledgeArgs),
     Cancel(runs::CancelArgs),
     Revert(revert::RevertArgs),
@@ -283,6 +285,7 @@ impl RecoverVerb {
     fn run(self, board: &Connection) -> Result<()> {
         match self {
             Self::Retry(verb) => verb.run(board),
+            Self::Rewind(verb) => verb.run(board),
             Self::Acknowledge(verb) => verb.run(board),
             Self::Cancel(verb) => verb.run(board),
             Self::Revert(verb) => verb.run(board),

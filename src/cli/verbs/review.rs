@@ -15,7 +15,7 @@ use crate::model::api::views::RuleView;
 use crate::model::board::rule;
 use crate::model::board::stage::StageName;
 use crate::model::evidence::EvidenceConcern;
-use crate::model::ids::ReviewCommentId;
+use crate::model::ids::{CommitId, ReviewCommentId};
 use crate::model::refusal::RefusalCode;
 use crate::model::text;
 use crate::ops::checkout::checkout;
@@ -193,11 +193,15 @@ pub struct CheckoutArgs {
     /// Be on the card's branch, to add commits to it, and not detached
     #[arg(long)]
     branch: bool,
+    /// Another commit that the card has had, such as one that a rewind left behind, by its whole id
+    #[arg(long, value_name = "SHA", conflicts_with = "branch")]
+    commit: Option<CommitId>,
 }
 
 impl CheckoutArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
-        let checkpoint = checkout(&board.client, &self.card.card_ref, self.branch)?;
+        let checkpoint =
+            checkout(&board.client, &self.card.card_ref, self.commit.as_ref(), self.branch)?;
         board.output.show_value(&checkpoint, |checkpoint| {
             let commit = checkpoint.git_sha.short();
             match &checkpoint.branch {
@@ -206,6 +210,7 @@ impl CheckoutArgs {
                      remote, and switch to another branch. The card takes it in before its next \
                      step."
                 ),
+                _ if self.commit.is_some() => format!("At {commit}, detached."),
                 _ => format!("At the card's commit {commit}, detached."),
             }
         })

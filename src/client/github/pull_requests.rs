@@ -86,6 +86,11 @@ impl GitHub {
         Ok(())
     }
 
+    pub fn close_a_pull_request(&self, pull: &PullRequest) -> Result<()> {
+        self.patch(&self.path(&format!("pulls/{}", pull.number)), &json!({"state": "closed"}))?;
+        Ok(())
+    }
+
     /// When a pull request left the merge queue, if it has and has not been put back.
     pub fn time_of_leaving_the_queue(&self, pull: &PullRequest) -> Result<Option<Time>> {
         let path = self.path(&format!("issues/{}/timeline", pull.number));

@@ -32,6 +32,8 @@ pub struct CardFacts<'a> {
     /// The card that its parent waits for in turn, however far down the stack that is.
     pub first_in_its_stack: Option<CardRef>,
     pub latest_run: Option<Run>,
+    /// The attempt that it was rewound to, while the run that began there is under way.
+    pub rewound_to: Option<AttemptId>,
     /// What its last attempt said, which may be why the next is delayed.
     pub latest_detail: Option<String>,
     /// Left empty unless its status is `needs_input` or `failed`.
@@ -93,6 +95,9 @@ pub fn explain(facts: &CardFacts) -> Diagnosis {
     };
 
     let mut diagnosis = Diagnosis::from(reason);
+    if let Some(attempt) = facts.rewound_to {
+        diagnosis.detail = diagnosis.detail.after(format!("It was rewound to attempt {attempt}."));
+    }
     let evidence = &mut diagnosis.evidence;
     evidence.flow_key = flow_key;
     evidence.stage = Some(facts.stage().name.clone());

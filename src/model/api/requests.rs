@@ -12,6 +12,7 @@ use crate::model::card::source::CardSource;
 use crate::model::card::timeline::Question;
 use crate::model::ids::{AttemptId, EntryId, TaskId};
 use crate::model::repository::CloneIdentity;
+use crate::model::rewind::RewindTarget;
 
 macro_rules! requests {
     ($($(#[$doc:meta])* pub struct $name:ident $fields:tt)+) => {$(
@@ -210,6 +211,14 @@ requests! {
         pub text: String,
         /// The repository whose cards it is for. The default is the whole board.
         pub repo: Option<String>,
+    }
+
+    /// A request to go back to where an earlier attempt began.
+    pub struct RewindRequest {
+        /// The attempt's id, or "start" to begin again from the base.
+        pub to: RewindTarget,
+        /// Guidance for the next agent.
+        pub note: Option<String>,
     }
 
     /// A request to go on with a run that has stopped.

@@ -54,6 +54,7 @@ vocabulary! {
         Landed = "landed",
         Alarm = "alarm",
         Restacked = "restacked",
+        Rewound = "rewound",
         Reverted = "reverted",
         RevertedWithGit = "reverted_with_git",
     }

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::ids::{CardRef, CommitId};
+use crate::model::time::Time;
 
 /// What a runner must know to put the card's branch right, besides the card's own commit.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -37,6 +38,9 @@ pub struct KnownCommits {
     /// A landing of this card's that was reverted, with whose change a new branch is to begin.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reverted: Option<LandedChange>,
+    /// When the card was last rewound. A tree that it had before then holds work that was left behind.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rewound_at: Option<Time>,
 }
 
 /// One landing of a card.

@@ -132,6 +132,12 @@ pub fn all() -> Vec<McpTool> {
             "Stop those of a card's tries that have not ended.",
         ),
         tool("retry", endpoints::RETRY_CARD, "Revive a card's failed or blocked run."),
+        tool(
+            "rewind",
+            endpoints::REWIND_CARD,
+            "Have a card go on from where an earlier attempt began, in a new session. It stops the \
+             card's agent and voids an approval. The reply says where later work is kept.",
+        ),
         tool("cancel", endpoints::CANCEL_CARD, "Stop a card's run. Its commits stay."),
         tool("archive", endpoints::ARCHIVE_CARD, "Take a card off the board, and cancel its run."),
         tool("restore", endpoints::RESTORE_CARD, "Bring an archived card back."),

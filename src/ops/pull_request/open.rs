@@ -37,6 +37,7 @@ fn push_and_open(node: &ShipNode, github: &GitHub) -> Result<NodeResult> {
     if let Some(pull) = &existing {
         refuse_unless_usable(pull, &node.publisher.base.branch)?;
     }
+    close_those_left_behind(node, github)?;
     let card = &node.card.summary;
     let pushed = node.with_approval(false, |landing, tested| {
         landing.push_for_review(tested, card.remote_sha.as_ref())
@@ -59,6 +60,21 @@ fn push_and_open(node: &ShipNode, github: &GitHub) -> Result<NodeResult> {
         ))?;
     }
     Ok(NodeResult { detail: Some(format!("Pushed to {url}")), ..pushed })
+}
+
+/// Closes the pull requests that Relay opened for branches which rewinds have since left behind.
+fn close_those_left_behind(node: &ShipNode, github: &GitHub) -> Result<()> {
+    for rewind in node.runs.iter().filter_map(|run| run.rewind.as_ref()) {
+        if let Some(branch) = &rewind.left_branch
+            && rewind.left_branch_is_relays
+            && let Some(pull) = github.pull_request_from(branch)?
+            && matches!(pull.state, PullRequestState::Open)
+        {
+            github.close_a_pull_request(&pull)?;
+            node.comment(&format!("Closed {}, whose commits a rewind left behind.", pull.url))?;
+        }
+    }
+    Ok(())
 }
 
 fn open_a_pull_request(node: &ShipNode, github: &GitHub) -> Result<PullRequest> {

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::job_log::remove;
 use crate::client::{Client, Lease};
@@ -143,5 +143,7 @@ pub fn obtain_commit(
             })
         }
         read => read,
-    }
+    }?;
+    ensure!(repo.has_commit(commit)?, "The board's copy of the card's commits lacks that one.");
+    Ok(())
 }

@@ -158,7 +158,14 @@ impl Publisher {
             return Ok(None);
         }
         let base = self.base.commit(repo)?;
+        let is_on_its_old_start = repo.is_ancestor(&parent.git_sha, tip)?;
         for commit in parent.newer.iter().chain([&parent.git_sha]) {
+            // A parent that was rewound offers an earlier commit. What it left is not this card's.
+            let is_earlier =
+                *commit != parent.git_sha && repo.is_ancestor(commit, &parent.git_sha)?;
+            if is_earlier && is_on_its_old_start {
+                continue;
+            }
             if repo.is_ancestor(commit, tip)? && !repo.is_ancestor(commit, &base)? {
                 return Ok(Some(commit.clone()));
             }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::client::home;
 use crate::model::ids::CardRef;
+use crate::model::time::Time;
 use crate::repo::JobFolder;
 
 /// A folder with a file of notes for each card.
@@ -30,6 +31,8 @@ pub struct CardNotes {
     pub made_by_tests: BTreeSet<String>,
     /// Ignored files there that its tests have failed for want of.
     pub missed_by_tests: BTreeSet<String>,
+    /// The time of the latest rewind for which its work tree has been taken back.
+    pub rewound_at: Option<Time>,
 }
 
 impl CardNotesStore {

@@ -32,6 +32,7 @@ impl Trees {
         let name = if is_shared {
             SHARED.to_owned()
         } else {
+            self.leave_a_rewound_tree(node, context)?;
             self.take_a_work_tree(job.card_ref.as_str())?
         };
         let tree = self.job_tree(&name, context.tools, &[])?;

@@ -33,6 +33,7 @@ mod registry;
 mod release;
 mod revert_watch;
 mod reverted;
+mod rewound;
 mod salvage;
 mod set_up;
 mod tries;

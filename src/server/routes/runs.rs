@@ -57,6 +57,9 @@ fn add_stopping_and_reviving(routes: &mut Routes) {
     routes.add(endpoints::RETRY_CARD, |call, card, _, retry| {
         call.write(move |tx| tx.retry(&card, &retry))
     });
+    routes.add(endpoints::REWIND_CARD, |call, card, _, rewind| {
+        call.write(move |tx| tx.rewind(&card, rewind))
+    });
     routes.add(endpoints::ADVANCE_CARD, |call, card, _, _| call.write(move |tx| tx.advance(&card)));
     routes.add(endpoints::CANCEL_RUN, |call, run, _, cancel| {
         call.write(move |tx| {

@@ -14,6 +14,7 @@ mod previews;
 mod repos;
 mod reverts;
 mod reviews;
+mod rewinds;
 mod rules;
 mod runners;
 mod runs;

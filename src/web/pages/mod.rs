@@ -12,6 +12,7 @@ pub mod next_step;
 pub mod remedy;
 pub mod restack_log;
 pub mod review;
+mod rewind;
 pub mod run;
 pub mod runners;
 pub mod search;

@@ -2,9 +2,9 @@
 
 use maud::{Markup, html};
 
-use super::graph;
 use super::next_step::next_step;
 use super::remedy::retries_after;
+use super::{graph, rewind};
 use crate::board::{ReadTx, Result};
 use crate::model::api::endpoints;
 use crate::model::api::queries::LogQuery;
@@ -27,6 +27,7 @@ struct ShownRun<'a> {
     run: &'a Run,
     attempts: &'a [AttemptView],
     is_the_latest: bool,
+    may_rewind: bool,
 }
 
 /// The page of the latest run, unless another is named.
@@ -49,17 +50,20 @@ pub fn page(tx: &ReadTx, card_ref: &str, wanted: Option<RunId>) -> Result<String
                 run: &view.run,
                 attempts: &view.attempts,
                 is_the_latest: view.run.id == runs[0].run.id,
+                may_rewind: tx.may_rewind_in(&view.run)?,
             };
             html! {
                 .stack.roomy {
                     (shown.state(&why))
                     (shown.toolbar(tx, &runs))
+                    @if let Some(began_with) = &view.rewind { (rewind::account(began_with)) }
                     .beside-a-graph {
                         (graph::of_run(&tx.flow_of(&view.run)?, view))
                         .panel.list id={ "run-" (view.run.id) } {
                             @for attempt in &view.attempts { (shown.attempt(tx, attempt)) }
                         }
                     }
+                    @if shown.may_rewind { (rewind::to_the_start(&card.summary.card_ref)) }
                 }
             }
         }
@@ -140,6 +144,7 @@ impl ShownRun<'_> {
                     strong { (name) }
                     (self.task_of(attempt))
                     (pill(&attempt.label(self.run)))
+                    @if attempt.left_behind { span.pill { "left behind" } }
                     (runner_cost_and_time(tx, attempt))
                 }
                 .stack {
@@ -156,6 +161,7 @@ impl ShownRun<'_> {
                             button { "Retry from here" }
                         }
                     }
+                    @if self.may_rewind { (rewind::to_an_attempt(card_ref, attempt.id)) }
                 }
             }
         }
@@ -187,6 +193,7 @@ fn runner_cost_and_time(tx: &ReadTx, attempt: &AttemptView) -> Markup {
                 (Some(start), None) => (age(tx, start)),
                 (None, _) => {}
             }
+            span { "#" (attempt.id) }
         }
     }
 }

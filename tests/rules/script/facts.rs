@@ -36,7 +36,9 @@ impl Script {
             "model" | "effort" => text(&claim(), name),
             "run_text" => text(&claim(), "run"),
             "harness" => text(&claim(), "harness.key"),
-            "handover" => claim()["vars"]["handover"].as_str().unwrap_or("none").to_owned(),
+            "handover" | "earlier_work" => {
+                claim()["vars"][name].as_str().unwrap_or("none").to_owned()
+            }
             "check" => text(&claim(), "success_check"),
             "findings" | "prior_detail" | "guidance" | "discussion" | "task" | "task_body" => {
                 text(&claim(), &format!("vars.{name}"))
@@ -80,7 +82,21 @@ impl Script {
         let run = || runs.get(0).unwrap_or_else(|| panic!("there is no {name} without a run"));
         let attempts = || items(field(run(), "node_executions"));
         let has_ended = |attempt: &&Value| !field(attempt, "finished_at").is_null();
+        let of_every_run = || {
+            let all = items(&runs).flat_map(|run| items(field(run, "node_executions")));
+            all.sorted_by_key(|attempt| field(attempt, "id").as_i64())
+        };
         Some(match name {
+            // The first attempt that reported the card's commit.
+            "commit_from" => {
+                let commit = self.fact_of_the_card("git_sha");
+                let maker = of_every_run().find(|attempt| text(attempt, "git_sha") == commit);
+                text(maker.expect("no attempt made the card's commit"), "id")
+            }
+            "left_behind" => {
+                let left = of_every_run().filter(|attempt| attempt["left_behind"] == true);
+                left.map(|attempt| text(attempt, "id")).join(", ")
+            }
             "runs" => items(&runs).count().to_string(),
             "run" if field(run(), "parked_reason").is_null() => text(run(), "status"),
             "run" => format!("{} {}", text(run(), "status"), text(run(), "parked_reason")),

@@ -197,6 +197,11 @@ impl Script {
             }
             "stop-tries" => person!(|tx| tx.stop_tries(&card)),
             "pick" => person!(|tx| tx.pick(&card, &request(json!({"number": loose_json(&text)})))),
+            "rewind" => {
+                let to = rest[0].parse().map_or(json!(rest[0]), |id: i64| json!(id));
+                let rewind = json!({"to": to, "note": rest[1..].join(" ")});
+                person!(|tx| tx.rewind(&card, request(rewind)))
+            }
             "acknowledge" => person!(|tx| tx.acknowledge(&card, &Default::default())),
             "talk" => person!(|tx| tx.talk(&card, text)),
             "cancel" => person!(|tx| tx.cancel(&card, given.as_deref())),
@@ -422,7 +427,7 @@ impl Script {
             .map(|job| (&job.id, format!("session of {}", job.name())))
             .collect();
         request(json!({
-            "runner": {"name": name, "version": RUNNER_VERSION},
+            "runner": {"name": name, "version": RUNNER_VERSION, "job_kinds": ["node", "talk"]},
             "claim_seq": self.serial,
             "harnesses": runner.harnesses,
             "capacity": {"exclusive": runner.slots, "shared_clean": runner.slots},

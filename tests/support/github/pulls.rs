@@ -70,6 +70,10 @@ pub(super) fn routes(state: &mut State, call: &Call) -> Option<Answer> {
     let pull = pulls.all.get_mut(index)?;
     Some(match (&*call.method, &*rest) {
         ("GET", "") => Answer::ok(pulls.in_full(index)),
+        ("PATCH", "") if call.body["state"] == "closed" => {
+            pull.is_closed = true;
+            Answer::ok(pulls.in_full(index))
+        }
         ("PATCH", "") => {
             pull.body = call.body["body"].as_str()?.to_owned();
             Answer::ok(pulls.in_full(index))

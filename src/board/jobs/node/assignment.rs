@@ -160,9 +160,10 @@ impl ReadTx<'_> {
     }
 
     fn attempt_vars(&self, card: &Card, run: &Run, attempt: &Attempt) -> Result<CardVariables> {
+        let started_at = self.start_of_its_guidance(run)?;
         let guidance_since = match &card.rejection {
-            Some(rejection) => rejection.rejected_at.min(run.started_at),
-            None => run.started_at,
+            Some(rejection) => rejection.rejected_at.min(started_at),
+            None => started_at,
         };
         let mut vars = self.card_vars(card, guidance_since)?;
         let text = self.db.attempt_text(attempt.id)?;

@@ -27,7 +27,7 @@ impl ReadTx<'_> {
     ) -> Result<()> {
         let is_a_review = node.role == Some(NodeRole::Check);
         if is_a_review {
-            vars.review = Some(self.review_scope(attempt)?);
+            vars.review = Some(self.review_scope(attempt, run)?);
         }
         // A task's reviewer has its author's summary, and a checked node has its attempt file.
         let reviews_a_task = is_a_review && attempt.task_id.is_some();
@@ -51,7 +51,7 @@ impl ReadTx<'_> {
         };
         if attempt.task_id.is_some()
             && vars.findings.is_some()
-            && self.db.attempts(attempt.run_id)?.iter().any(has_done_this_task)
+            && self.attempts_leading_through(&driver.run)?.iter().any(has_done_this_task)
         {
             return Ok(Occasion::Revision);
         }
@@ -62,8 +62,12 @@ impl ReadTx<'_> {
         // A try has had no earlier run, but may have begun at its card's reviewed commit.
         let is_a_try_at_a_rework =
             driver.card.id.is_a_try() && driver.card.workspace.reviewed_sha.is_some();
+        let has_succeeded_here = |kept: &Attempt| {
+            kept.node_key == attempt.node_key && kept.outcome == Some(Outcome::Succeeded)
+        };
         let has_work = is_a_try_at_a_rework
-            || self.last_success_in_an_earlier_run(attempt, &driver.run)?.is_some();
+            || self.last_success_in_an_earlier_run(attempt, &driver.run)?.is_some()
+            || self.attempts_kept_for(&driver.card.workspace)?.iter().any(has_succeeded_here);
         if !has_work && self.db.revert_by(driver.card.id)?.is_none() {
             return Ok(Occasion::FirstGo);
         }
@@ -149,8 +153,8 @@ impl ReadTx<'_> {
         Ok(if summaries.is_empty() { None } else { Some(summaries.join("\n\n")) })
     }
 
-    fn review_scope(&self, attempt: &Attempt) -> Result<ReviewScope> {
-        let mut history = self.db.attempts(attempt.run_id)?;
+    fn review_scope(&self, attempt: &Attempt, run: &Run) -> Result<ReviewScope> {
+        let mut history = self.attempts_leading_through(run)?;
         history.retain(|other| other.task_id == attempt.task_id);
         let mut scope = ReviewScope::default();
         if attempt.task_id.is_some() {
@@ -158,7 +162,7 @@ impl ReadTx<'_> {
         }
         let last_look = history.iter().rfind(|other| {
             other.node_key == attempt.node_key
-                && other.visit < attempt.visit
+                && (other.run_id, other.visit) < (attempt.run_id, attempt.visit)
                 && matches!(other.outcome, Some(Outcome::Succeeded | Outcome::Failed))
         });
         if let Some(look) = last_look {

@@ -229,8 +229,13 @@ impl WriteTx<'_> {
                 blank_fields.push(field);
             }
         }
+        let committed_here = |kept: &Attempt| {
+            let has_committed = kept.git_sha.is_some() && kept.git_sha != kept.start_sha;
+            has_committed && kept.node_key == node.key && kept.task_id == attempt.task_id
+        };
         let committed_before = attempt.no_changes
-            && self.db.has_committed(&card.workspace, &node.key, attempt.task_id)?;
+            && (self.db.has_committed(&card.workspace, &node.key, attempt.task_id)?
+                || self.attempts_kept_for(&card.workspace)?.iter().any(committed_here));
         let success = ReportedSuccess { attempt, committed_before, blank_fields: &blank_fields };
         Ok(guards::objection(node, &success))
     }

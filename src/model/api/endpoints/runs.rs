@@ -6,10 +6,10 @@ use crate::model::api::description::path::{CardName, NoPath};
 use crate::model::api::description::query::NoQuery;
 use crate::model::api::description::reply::{BinaryFile, Data};
 use crate::model::api::queries::{CommitQuery, DiffQuery, LogQuery};
-use crate::model::api::requests::{CancelRequest, RetryRequest};
+use crate::model::api::requests::{CancelRequest, RetryRequest, RewindRequest};
 use crate::model::api::views::{
     BoardName, CancelledRun, CheckpointView, DiffView, JobView, LogPage, RestartedRuns, ResumedRun,
-    RunView, RunnerView,
+    RewindView, RunView, RunnerView,
 };
 use crate::model::board::access::Access::{Admin, Contribute, Member, Read};
 use crate::model::card::diagnosis::Diagnosis;
@@ -45,6 +45,10 @@ pub const CANCEL_CARD: Endpoint<CardName, NoQuery, Json<CancelRequest>, Data<Can
 
 pub const RETRY_CARD: Endpoint<CardName, NoQuery, Json<RetryRequest>, Data<ResumedRun>> =
     Endpoint::post("/api/cards/{ref}/retry", Member, "Retry a card's run");
+
+pub const REWIND_CARD: Endpoint<CardName, NoQuery, Json<RewindRequest>, Data<RewindView>> =
+    Endpoint::post("/api/cards/{ref}/rewind", Member, "Go back to an earlier attempt")
+        .asking_first();
 
 pub const ADVANCE_CARD: Endpoint<CardName, NoQuery, NoBody, Data<ResumedRun>> =
     Endpoint::post("/api/cards/{ref}/advance", Member, "Go on to the next task");

@@ -2,7 +2,7 @@
 
 use crate::model::api::lenient;
 use crate::model::flow::NodeType;
-use crate::model::ids::{AttemptId, CardRef, CommitId, JobId, RunId, TaskId};
+use crate::model::ids::{AttemptId, BranchName, CardRef, CommitId, JobId, RunId, TaskId};
 use crate::model::preview::PreviewStatus;
 use crate::model::run::failure::FailureCode;
 use crate::model::run::label::{StatusLabel, Tone};
@@ -17,6 +17,28 @@ views! {
         pub run: Run,
         #[serde(rename = "node_executions")]
         pub attempts: Vec<AttemptView>,
+        /// The rewind that began it, if one did.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub rewind: Option<RewindView>,
+    }
+
+    /// A card's return to an earlier attempt.
+    pub struct RewindView {
+        /// The run that it began.
+        pub run_id: RunId,
+        /// The attempt that is made again, and its node.
+        pub attempt_id: AttemptId,
+        pub node: String,
+        /// The commit that the card goes on from, unless it starts from its base or its parent.
+        pub git_sha: Option<CommitId>,
+        /// The commit, the branch and the pull request that the card had.
+        pub left_sha: Option<CommitId>,
+        pub left_branch: Option<BranchName>,
+        /// Relay made that branch, and no person named it.
+        pub left_branch_is_relays: bool,
+        pub left_pr_url: Option<String>,
+        /// Sentences on what is left behind, and how to get it back.
+        pub consequences: Vec<String>,
     }
 
     /// One attempt at a node, with its detail.
@@ -47,6 +69,9 @@ views! {
         pub artifact: Option<String>,
         /// It has put a question to a person.
         pub asked: bool,
+        /// A rewind has gone back to before it, so its work is no longer the card's.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub left_behind: bool,
     }
 
     /// A stretch of one attempt's output.

@@ -70,6 +70,7 @@ fn wording(entry: &EntryView) -> Wording {
         | EntryType::RunCancelled
         | EntryType::TookIn
         | EntryType::Restacked
+        | EntryType::Rewound
         | EntryType::Reverted
         | EntryType::Landed => Wording::Action,
         EntryType::Receipt

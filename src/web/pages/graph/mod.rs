@@ -69,7 +69,7 @@ fn reached_by_success(flow: &Flow) -> BTreeSet<&str> {
 }
 
 /// Whether an attempt ended as the edge asks, and the run went on to the edge's target.
-fn was_taken(edge: &Edge, RunView { run, attempts }: &RunView) -> bool {
+fn was_taken(edge: &Edge, RunView { run, attempts, .. }: &RunView) -> bool {
     let fits_the_edge = |attempt: &AttemptView| match (edge.on, attempt.outcome) {
         _ if attempt.node_key != edge.from => false,
         (None, _) => true,

@@ -68,7 +68,13 @@ fn has_unreviewed_commits(CardView { summary, .. }: &CardView) -> bool {
 /// Whether an entry tells of something after which the card needs another review.
 fn is_a_setback(card: &CardView, entry: &EntryView) -> bool {
     let was_reviewed = card.summary.reviewed_sha.is_some();
-    is_a_request(entry) || (entry.kind == EntryType::TookIn && was_reviewed)
+    let is_an_earlier_review =
+        |other: &EntryView| other.id < entry.id && other.kind.is_a_review(&other.author);
+    match entry.kind {
+        EntryType::TookIn => was_reviewed,
+        EntryType::Rewound => card.timeline.iter().any(is_an_earlier_review),
+        _ => is_a_request(entry),
+    }
 }
 
 fn is_a_request(entry: &EntryView) -> bool {
@@ -96,6 +102,9 @@ fn event(tx: &ReadTx, card: &CardView, entry: &EntryView) -> Markup {
         },
         EntryType::Approved => byline(html! { strong { (author) } " approved it" }),
         EntryType::TookIn => byline(sentence(entry.text())),
+        EntryType::Rewound => {
+            byline(html! { strong { (author) } " rewound it, and left later work behind" })
+        }
         _ => return html! {},
     };
     html! { .round.stack id={ "round-" (entry.id) } { (content) } }
