@@ -594,6 +594,50 @@ CREATE INDEX trigger_cards_by_subject ON trigger_cards (subject, card_id);
 
 ALTER TABLE triggers ADD COLUMN repo_id INTEGER NOT NULL DEFAULT 1 REFERENCES repos;
 
+-- Where the syncs of a trigger's issues stand. Each sync rewrites the one row.
+CREATE TABLE issue_syncs (
+    trigger_name TEXT PRIMARY KEY,
+    due_at INTEGER,
+    lease TEXT,
+    synced_at INTEGER,
+    runner_id INTEGER,
+    setbacks TEXT NOT NULL
+) STRICT;
+
+-- The issues that were open and had a trigger's label when they were last read.
+CREATE TABLE listed_issues (
+    trigger_name TEXT NOT NULL,
+    issue_id TEXT NOT NULL,
+    version TEXT NOT NULL,
+    passed_over TEXT,
+    PRIMARY KEY (trigger_name, issue_id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX listed_issues_by_id ON listed_issues (issue_id);
+
+-- A row outlives its trigger, so that another does not repeat the issue's comments on the card.
+CREATE TABLE followed_issues (
+    card_id INTEGER PRIMARY KEY REFERENCES cards,
+    trigger_name TEXT NOT NULL,
+    issue_id TEXT NOT NULL UNIQUE,
+    number INTEGER NOT NULL,
+    question TEXT,
+    comment_id TEXT,
+    comment_digest TEXT,
+    told_sha TEXT,
+    refusal TEXT,
+    seen TEXT NOT NULL
+) STRICT;
+
+-- Issues that a webhook has delivered, until a runner has checked who labelled them.
+CREATE TABLE held_issues (
+    trigger_name TEXT NOT NULL,
+    labeller TEXT NOT NULL,
+    url TEXT NOT NULL,
+    title TEXT NOT NULL,
+    description TEXT,
+    UNIQUE (trigger_name, labeller, url)
+) STRICT;
+
 -- The repository and base of a message's card, as they were when it was queued.
 ALTER TABLE notifications ADD COLUMN repo TEXT;
 ALTER TABLE notifications ADD COLUMN base TEXT;

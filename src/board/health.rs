@@ -42,6 +42,7 @@ impl Board {
                 tx.check_runners()?,
                 tx.check_notifications()?,
             ]);
+            checks.extend(tx.check_issue_syncs()?);
             for runner in tx.connected_runners()?.iter() {
                 checks.extend(runner.repos.iter().filter_map(check_the_base));
             }

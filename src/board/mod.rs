@@ -16,6 +16,7 @@ mod expiry;
 mod flow_history;
 mod health;
 mod insights;
+mod issues;
 mod jobs;
 mod keys;
 mod known_keys;

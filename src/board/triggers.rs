@@ -1,15 +1,16 @@
-//! Webhooks and schedules, and the cards that they make.
+//! Webhooks, schedules and polls, and the cards that they make.
 
 use serde_json::{Value, json};
 
 use super::error::{refuse, refuse_with};
+use super::issues::{self, Firing};
 use super::keys::new_secret;
 use super::{ReadTx, Result, WriteTx};
 use crate::model::api::requests::NewCard;
 use crate::model::board::access::Caller;
 use crate::model::board::stage::StageName;
 use crate::model::card::CardStatus;
-use crate::model::card::timeline::Author;
+use crate::model::card::source::SourceItem;
 use crate::model::ids::CardId;
 use crate::model::input::limits;
 use crate::model::refusal::RefusalCode;
@@ -21,6 +22,9 @@ use crate::model::webhooks::signing;
 use crate::model::webhooks::trigger::{
     self, NewTrigger, Trigger, TriggerFiring, TriggerFiringResult, TriggerRule, TriggerView,
 };
+
+/// What a delivery that has made no card is remembered by.
+const NO_CARD: i64 = 0;
 
 /// A request to a webhook, whose signature has been checked.
 pub struct WebhookDelivery {
@@ -39,7 +43,7 @@ impl ReadTx<'_> {
     /// triggers than a stranger may know.
     pub fn check_signature(&self, name: &str, body: &[u8], signature: &str) -> Result<()> {
         let is_the_webhook =
-            |trigger: &Trigger| trigger.name == name && trigger.rule.cron.is_none();
+            |trigger: &Trigger| trigger.name == name && trigger.rule.is_a_webhook();
         let Some(trigger) = self.db.triggers()?.into_iter().find(is_the_webhook) else {
             let cause = format!("There is no webhook {name:?}.");
             return refuse_with(RefusalCode::NotFound, cause, Remedy::See(ShowTarget::Triggers));
@@ -53,7 +57,7 @@ impl ReadTx<'_> {
         Ok(())
     }
 
-    fn trigger(&self, name: &str) -> Result<Trigger> {
+    pub(super) fn trigger(&self, name: &str) -> Result<Trigger> {
         let triggers = self.db.triggers()?;
         let hint = text::suggest(name, triggers.iter().map(|trigger| trigger.name.as_str()));
         let missing =
@@ -61,15 +65,13 @@ impl ReadTx<'_> {
         Ok(triggers.into_iter().find(|trigger| trigger.name == name).ok_or_else(missing)?)
     }
 
-    fn trigger_view(
-        &self,
-        Trigger { name, rule, repo_id, stage_id, next_at, last_firing, .. }: Trigger,
-        public_url: &str,
-    ) -> Result<TriggerView> {
+    fn trigger_view(&self, trigger: Trigger, public_url: &str) -> Result<TriggerView> {
+        let sync = self.sync_view(&trigger)?;
+        let Trigger { name, rule, repo_id, stage_id, next_at, last_firing, .. } = trigger;
         Ok(TriggerView {
+            sync,
             url: rule
-                .cron
-                .is_none()
+                .is_a_webhook()
                 .then(|| format!("{public_url}/api/hooks/{}", text::segment(&name))),
             stage: stage_id.map_or(self.columns.first(), |id| self.columns.get(id)).name.clone(),
             repo: self.repository(repo_id)?.name,
@@ -116,11 +118,14 @@ impl WriteTx<'_> {
         if let Some(tag) = &rule.tag {
             limits::line("tag", tag, limits::NAME_CHARS)?;
         }
-        // A schedule's secret has never been shown to anyone.
+        if let Some(label) = &rule.label {
+            limits::line("label", label, limits::NAME_CHARS)?;
+        }
+        // Only a webhook's secret has been shown to anyone.
         let kept = new
             .secret
             .filter(|secret| !secret.is_empty())
-            .or(old.clone().filter(|old| old.next_at.is_none()).map(|old| old.secret));
+            .or(old.clone().filter(|old| old.rule.is_a_webhook()).map(|old| old.secret));
         let trigger = Trigger {
             next_at: rule.next_after(self.now, &self.board.settings).map_err(invalid)?,
             repo_id: repo.id,
@@ -129,17 +134,20 @@ impl WriteTx<'_> {
                 .map(|stage| self.columns.find(&stage).map(|stage| stage.id))
                 .transpose()?,
             secret: kept.clone().unwrap_or_else(|| new_secret("hook")),
-            last_firing: old.and_then(|old| old.last_firing),
+            last_firing: old.as_ref().and_then(|old| old.last_firing.clone()),
             name,
             rule,
         };
         self.db.save_trigger(&trigger)?;
-        let secret = (kept.is_none() && trigger.next_at.is_none()).then(|| trigger.secret.clone());
+        self.follow_a_saved_trigger(old.as_ref(), &trigger)?;
+        let secret =
+            (kept.is_none() && trigger.rule.is_a_webhook()).then(|| trigger.secret.clone());
         Ok(TriggerView { secret, ..self.trigger_view(trigger, public_url)? })
     }
 
     pub fn remove_trigger(&self, name: &str) -> Result<()> {
-        Ok(self.db.delete_trigger(&self.trigger(name)?.name)?)
+        self.db.delete_issue_sync(&self.trigger(name)?.name)?;
+        Ok(self.db.delete_trigger(name)?)
     }
 
     pub fn take_delivery(
@@ -148,6 +156,7 @@ impl WriteTx<'_> {
         WebhookDelivery { id, event, body }: WebhookDelivery,
     ) -> Result<TriggerFiring> {
         let trigger = self.trigger(name)?;
+        self.hasten_polls(&trigger, &body)?;
         let is_another_event = trigger.rule.event.is_some() && trigger.rule.event != event;
         let is_a_ping = event.as_deref() == Some("ping");
         if is_another_event || is_a_ping || !passes(&trigger, &body) {
@@ -157,19 +166,29 @@ impl WriteTx<'_> {
         if let Some(key) = &key
             && let Some(card) = self.db.created_under(key)?
         {
-            return self.note_firing(trigger, TriggerFiringResult::Redelivered, Some(CardId(card)));
+            let card = (card != NO_CARD).then_some(CardId(card));
+            return self.note_firing(trigger, TriggerFiringResult::Redelivered, card);
         }
-        let (result, card) = self.fire(&trigger, &body)?;
+        let (result, card) = match self.delivered_issue(&trigger, &body) {
+            Some(item) => self.take_a_delivered_issue(&trigger, item, &body)?,
+            None => self.fire(&trigger, &body)?,
+        };
         if let Some(key) = &key {
-            self.db.remember_created(key, card.0)?;
+            self.db.remember_created(key, card.map_or(NO_CARD, |card| card.0))?;
         }
-        self.note_firing(trigger, result, Some(card))
+        self.note_firing(trigger, result, card)
     }
 
     /// Fires a trigger at a person's word. A body must pass the condition. With none, the card says
-    /// only that it was fired.
+    /// only that it was fired. A poll is run now.
     pub fn fire_by_hand(&self, name: &str, body: Value) -> Result<TriggerFiring> {
         let trigger = self.trigger(name)?;
+        let has_held_issues = self.db.count_held_issues(name)? > 0;
+        if trigger.rule.poll.is_some() || (has_held_issues && body == json!({})) {
+            self.sync_afresh(name)?;
+            let result = TriggerFiringResult::AwaitsARunner;
+            return Ok(TriggerFiring { result, card_ref: None, at: self.now });
+        }
         if body != json!({}) && !passes(&trigger, &body) {
             return self.note_firing(trigger, TriggerFiringResult::Filtered, None);
         }
@@ -181,8 +200,11 @@ impl WriteTx<'_> {
                 *title = format!("{name}, fired by hand");
             }
         }
-        let (result, card) = self.fire(&fired, &body)?;
-        self.note_firing(trigger, result, Some(card))
+        let (result, card) = match self.delivered_issue(&fired, &body) {
+            Some(item) => self.take_a_labelled_issue(&fired, item)?,
+            None => self.fire(&fired, &body)?,
+        };
+        self.note_firing(trigger, result, card)
     }
 
     /// Fires each schedule that is due, once, however many times it has missed.
@@ -193,7 +215,7 @@ impl WriteTx<'_> {
             }
             let (result, card) = self.fire(&trigger, &Value::Null)?;
             let next_at = self.next_firing(&trigger);
-            self.note_firing(Trigger { next_at, ..trigger }, result, Some(card))?;
+            self.note_firing(Trigger { next_at, ..trigger }, result, card)?;
         }
         Ok(())
     }
@@ -215,26 +237,13 @@ impl WriteTx<'_> {
     }
 
     /// Makes the trigger's card, unless one with the same subject is still open.
-    fn fire(
-        &self,
-        Trigger { name, rule, repo_id, stage_id, .. }: &Trigger,
-        body: &Value,
-    ) -> Result<(TriggerFiringResult, CardId)> {
+    fn fire(&self, trigger: &Trigger, body: &Value) -> Result<Firing> {
+        let Trigger { name, rule, repo_id, stage_id, .. } = trigger;
         let is_a_schedule = rule.cron.is_some();
-        let zone = rule
-            .time_zone
-            .as_deref()
-            .and_then(|name| time::zone(name).ok())
-            .unwrap_or_else(|| self.board.settings.zone());
-        let today = json!({"date": self.now.in_zone(&zone).date()});
-        let fill = |template: &str| {
-            trigger::fill(template, if is_a_schedule { &today } else { body }).unwrap_or_default()
-        };
-        let title = one_line(&fill(&rule.title));
         let subject = match &rule.subject {
-            Some(template) => fill(template),
+            Some(template) => self.fill(rule, template, body),
             None if is_a_schedule => String::new(),
-            None => title.clone(),
+            None => one_line(&self.fill(rule, &rule.title, body)),
         };
         let subject = text::digest(subject);
         if let Some(open) = self.db.triggered_card(name, &subject)?
@@ -242,32 +251,55 @@ impl WriteTx<'_> {
             && !self.is_finished(&open)
             && !self.is_done(&open)
         {
-            return Ok((TriggerFiringResult::StillOpen, open.id));
+            return Ok((TriggerFiringResult::StillOpen, Some(open.id)));
         }
+        let (title, description) = self.title_and_description(trigger, body);
         let new = NewCard {
-            title: if title.is_empty() {
-                name.clone()
-            } else {
-                text::first_line(&title, limits::TITLE_CHARS - 1)
-            },
-            description: rule
-                .description
-                .as_deref()
-                .map(|template| text::head(fill(template).trim(), limits::TEXT_BYTES).to_owned()),
+            title,
+            description,
             tag: rule.tag.clone(),
             stage: stage_id.map(StageName::Id),
             repo: Some(self.repository(*repo_id)?.name),
             ..NewCard::default()
         };
-        let by = Author { name: format!("Trigger {name}"), ..Author::relay() };
-        let mut card = self.on_behalf_of(&Caller::Relay).insert_card(new, by)?;
+        let mut card = self.on_behalf_of(&Caller::Relay).insert_card(new, trigger.author())?;
         card.is_untrusted = !is_a_schedule;
         self.set_status(&mut card, CardStatus::Ready)?;
         self.db.save_triggered_card(name, &subject, card.id)?;
-        Ok((TriggerFiringResult::Created, card.id))
+        Ok((TriggerFiringResult::Created, Some(card.id)))
     }
 
-    fn note_firing(
+    /// The issue that a delivery is about, if the trigger's cards stand for issues.
+    fn delivered_issue(&self, trigger: &Trigger, body: &Value) -> Option<SourceItem> {
+        let source = issues::source_in(trigger, body)?;
+        let (title, description) = self.title_and_description(trigger, body);
+        Some(issues::delivered_item(source, title, description))
+    }
+
+    fn title_and_description(&self, trigger: &Trigger, body: &Value) -> (String, Option<String>) {
+        let rule = &trigger.rule;
+        let mut title = one_line(&self.fill(rule, &rule.title, body));
+        if title.is_empty() {
+            title.clone_from(&trigger.name);
+        }
+        let description = rule.description.as_deref().map(|template| {
+            text::head(self.fill(rule, template, body).trim(), limits::TEXT_BYTES).to_owned()
+        });
+        (text::first_line(&title, limits::TITLE_CHARS - 1), description)
+    }
+
+    /// Fills a template from a delivery's body, or for a schedule, with today's date.
+    fn fill(&self, rule: &TriggerRule, template: &str, body: &Value) -> String {
+        let zone = rule
+            .time_zone
+            .as_deref()
+            .and_then(|name| time::zone(name).ok())
+            .unwrap_or_else(|| self.board.settings.zone());
+        let today = json!({"date": self.now.in_zone(&zone).date()});
+        trigger::fill(template, if rule.cron.is_some() { &today } else { body }).unwrap_or_default()
+    }
+
+    pub(super) fn note_firing(
         &self,
         trigger: Trigger,
         result: TriggerFiringResult,

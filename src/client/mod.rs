@@ -6,6 +6,7 @@ mod error;
 pub mod github;
 pub mod home;
 mod http;
+pub mod issue_tracker;
 pub mod logins;
 mod received;
 mod runner_calls;

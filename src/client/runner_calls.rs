@@ -11,7 +11,8 @@ use crate::model::api::queries::WaitQuery;
 use crate::model::ids::JobId;
 use crate::model::protocol::{
     AlarmNotice, Assignment, BranchStart, CheckIn, CheckpointUpload, HarnessList, HeartbeatReply,
-    JobKind, JobReport, LogBatch, PreviewNotice, ReportReply, SalvageNotice, SpendNotice,
+    IssueSync, JobKind, JobReport, LogBatch, PreviewNotice, ReportReply, SalvageNotice,
+    SpendNotice, SyncClaim, SyncReply, SyncReport,
 };
 
 /// Past the time that it asked to be held, a request this late is given up and sent anew.
@@ -104,6 +105,15 @@ impl Client {
     pub fn note_salvage(&self, notice: &SalvageNotice) -> Result<()> {
         self.send(endpoints::NOTE_SALVAGE.body(notice))?;
         Ok(())
+    }
+
+    pub fn claim_a_sync(&self, claim: &SyncClaim, wait_s: u32) -> Result<Option<IssueSync>> {
+        let wait = WaitQuery { seconds: Some(wait_s.into()) };
+        self.call_within(time_limit(wait_s), endpoints::CLAIM_SYNC.query(&wait).body(claim))
+    }
+
+    pub fn report_on_a_sync(&self, trigger: &str, report: &SyncReport) -> Result<SyncReply> {
+        self.call(endpoints::REPORT_SYNC.at(trigger).body(report))
     }
 
     /// Tells the board of a card's commit on the base. A repeat changes nothing.

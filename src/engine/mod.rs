@@ -10,6 +10,7 @@ pub mod evidence;
 pub mod explain;
 pub mod guards;
 pub mod guidance;
+pub mod issues;
 pub mod join;
 pub mod metrics;
 pub mod plan;

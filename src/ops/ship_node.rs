@@ -100,10 +100,16 @@ impl ShipNode {
             branch: &self.branch,
             card_ref: &card.card_ref,
             title: &card.title,
+            closes: self.issue_to_close(),
             approved: &approved,
             approved_from: self.start_of_the_diff(&approved)?,
         };
         Ok(self.result_of(step(&landing, &self.tested())?))
+    }
+
+    /// The issue that the card stands for, as a commit or a pull request names it.
+    pub fn issue_to_close(&self) -> Option<&str> {
+        self.card.source.as_ref()?.closing_reference()
     }
 
     /// Stops a push while an alarm is open, which may have been raised since this node was claimed.

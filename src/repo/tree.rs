@@ -167,10 +167,13 @@ impl WorkingTree {
         self.git.with_hooks().writing_utf8().run(&commit)
     }
 
-    /// Adds a trailer to the last commit, with the repository's hooks.
-    pub fn add_trailer(&self, trailer: &str) -> Result<()> {
+    /// Adds trailers to the last commit, with the repository's hooks.
+    pub fn add_trailers(&self, trailers: &[String]) -> Result<()> {
         let mut amend = vec!["commit", "--quiet", "--amend", "--allow-empty", "--no-edit"];
-        amend.extend(["--cleanup=whitespace", "--trailer", trailer]);
+        amend.push("--cleanup=whitespace");
+        for trailer in trailers {
+            amend.extend(["--trailer", trailer]);
+        }
         self.git.with_hooks().run(&amend)
     }
 

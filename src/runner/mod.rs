@@ -3,12 +3,13 @@
 //!
 //! Each module here is a part that owns its state, and uses only the parts before it in this order:
 //! `secrets`, `sandbox`, `config`, `supervisor`, `publisher`, `link`, `commands`, `harnesses`,
-//! `trees`, `job`, `clones`, `loops`, `startup`.
+//! `trees`, `job`, `clones`, `issues`, `loops`, `startup`.
 
 mod clones;
 pub mod commands;
 mod config;
 pub mod harnesses;
+pub mod issues;
 pub mod job;
 pub mod link;
 mod loops;

@@ -181,6 +181,8 @@ const WHO_MAY: &str = "
     ra    POST   /api/node-jobs/heartbeat
     ra    POST   /api/node-jobs/salvage
     ra    POST   /api/node-jobs/alarm
+    ra    POST   /api/issue-syncs/claim
+    ra    POST   /api/issue-syncs/{name}/report
     ra    GET    /api/commands
     ra    POST   /api/node-jobs/{id}/outcome
     ra    POST   /api/node-jobs/{id}/spend

@@ -39,7 +39,8 @@ fn each_labelled_issue_makes_one_card_in_the_first_stage() {
 
     team.ok(&["archive", "1"]);
     assert_eq!(api.deliver(&hook, "issues", "3", LABELED).data()["result"], "redelivered");
-    assert_eq!(api.deliver(&hook, "issues", "9", LABELED).data()["ref"], "RLY-3");
+    let labelled_again = api.deliver(&hook, "issues", "9", LABELED).data();
+    assert_eq!([&labelled_again["result"], &labelled_again["ref"]], ["restored", "RLY-1"]);
     api.deliver(&hook, "issues", "10", "not JSON").refused(400, "bad_request");
     api.post("/api/hooks/issues", json!({})).refused(401, "unauthorized");
     assert!(!team.ok(&["trigger", "list", "--json"]).contains(hook["secret"].as_str().unwrap()));

@@ -17,7 +17,7 @@ const MAY_IMPORT: &[(&str, &[&str])] = &[
 ];
 
 /// The parts of `src/runner`. Each may use only those before it.
-const RUNNER_PARTS: [&str; 13] = [
+const RUNNER_PARTS: [&str; 14] = [
     "secrets",
     "sandbox",
     "config",
@@ -29,6 +29,7 @@ const RUNNER_PARTS: [&str; 13] = [
     "trees",
     "job",
     "clones",
+    "issues",
     "loops",
     "startup",
 ];

@@ -26,6 +26,21 @@ test('an admin needs no command', async (t) => {
     await seeConfirmation(page, 'Saved.');
   }
 
+  await t.test('a poll is added and edited, and says what it waits for', async () => {
+    await page.goto(`${team.url}/settings`);
+    await page.getByText('Take issues from GitHub').click();
+    await page.locator('#add-poll').getByLabel('Name').fill('backlog');
+    await button(page, 'Start polling').click();
+    const row = page.locator('#trigger-backlog');
+    await row.getByText('GitHub issues labelled relay').waitFor();
+    await row.locator('.error-text').waitFor();
+    await page.getByLabel('Edit backlog').click();
+    await form('backlog').getByLabel('Label').fill('agents');
+    await save('backlog');
+    await row.getByText('GitHub issues labelled agents').waitFor();
+    await team.api('DELETE /api/triggers/backlog');
+  });
+
   await t.test('a trigger is edited, and keeps its secret until that is replaced', async () => {
     const trigger = {
       preset: 'github-issue',

@@ -98,6 +98,10 @@ fn triggers() {
         relay trigger fire alerts --body '{"status": "resolved"}'
         relay trigger fire alerts --body '{"status": "firing", "name": "The shop"}'
         relay trigger fire alerts --body '{"status": "firing", "name": "The shop"}'
+        relay trigger set backlog --poll github --cron "0 3 * * *"
+        relay trigger set backlog --poll gitlab
+        relay trigger set backlog --poll github --label agents
+        relay trigger fire backlog
         relay trigger list
         relay trigger rm alerts
         relay trigger fire alerts

@@ -12,6 +12,7 @@ mod crashes;
 mod diffs;
 mod evidence;
 mod github_api;
+mod github_issues;
 mod harnesses;
 mod histories;
 mod landing;

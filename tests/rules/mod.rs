@@ -14,6 +14,7 @@ mod fan_out;
 mod finished_cards;
 mod foreach;
 mod ids;
+mod issues;
 mod leases;
 mod metrics;
 mod notifications;

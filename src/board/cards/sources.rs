@@ -24,6 +24,7 @@ impl ReadTx<'_> {
             || self.is_finished(card)
             || self.is_done(card)
             || self.db.latest_run(card.id)?.is_some()
+            || self.has_open_tries(card.id)?
             || self.work_has_begun(card.id)?)
     }
 

@@ -6,6 +6,7 @@ use crate::model::api::views::{
     AgentWork, BoardName, BoardView, CardSummary, CardView, Dependency, EntryView, Owner,
     SteerReceipt, TaskProgress,
 };
+use crate::model::board::access::Caller;
 use crate::model::card::timeline::{self, Author, AuthorType, TimelineEntry};
 use crate::model::card::{Card, CardStatus, OwnerKind};
 use crate::model::run::job::JobState;
@@ -59,7 +60,11 @@ impl ReadTx<'_> {
         let blockers = self.db.blockers(card.id)?;
         let blocked = self.db.blocked_by(card.id)?;
         let attachments = self.db.attachments(card.id)?;
-        let timeline = self.db.timeline(card.id)?;
+        let mut timeline = self.db.timeline(card.id)?;
+        // An agent that reads a card must not be steered by a stranger.
+        if matches!(self.caller, Caller::Job { .. } | Caller::Talk(_)) {
+            timeline.retain(|entry| entry.author.kind != AuthorType::Outsider);
+        }
         let mut unanswered = Vec::new();
         if card.status == CardStatus::NeedsInput {
             unanswered.extend(timeline::unanswered(&timeline).map(|entry| entry.id));

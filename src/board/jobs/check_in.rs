@@ -27,7 +27,7 @@ pub(super) enum CheckInKind {
 }
 
 impl ReadTx<'_> {
-    pub(super) fn known_runner(&self, info: &RunnerInfo) -> Result<Option<Runner>> {
+    pub(in crate::board) fn known_runner(&self, info: &RunnerInfo) -> Result<Option<Runner>> {
         Ok(self.db.runner_with_identity(&self.identity_of(info))?)
     }
 

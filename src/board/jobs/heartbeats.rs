@@ -54,6 +54,7 @@ impl ReadTx<'_> {
         }
         Ok(HeartbeatReply {
             repos: Some(self.repos_served_by(runner)?),
+            syncs_issues: self.has_syncs_for(&request.runner)?,
             revoked,
             interruptions,
             release_held: self.trees_to_release(runner.map(|known| known.id), &request.held)?,

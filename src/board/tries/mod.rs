@@ -23,7 +23,7 @@ use crate::model::refusal::RefusalCode;
 use crate::model::remedy::Remedy;
 
 impl ReadTx<'_> {
-    pub(super) fn has_open_tries(&self, card: CardId) -> Result<bool> {
+    pub(in crate::board) fn has_open_tries(&self, card: CardId) -> Result<bool> {
         Ok(!self.db.open_tries(card)?.is_empty())
     }
 

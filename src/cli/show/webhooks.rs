@@ -7,14 +7,16 @@ use crate::model::webhooks::trigger::TriggerView;
 
 pub fn triggers(triggers: Vec<TriggerView>, names_the_repo: bool) -> String {
     let if_empty = "The board has no trigger. See `relay trigger set --help`.";
+    let notes: String = triggers.iter().map(sync_note).collect();
     let rows = triggers.into_iter().map(|trigger| trigger_row(trigger, names_the_repo));
-    or_if_empty(table(rows), if_empty)
+    or_if_empty(table(rows) + &notes, if_empty)
 }
 
 pub fn saved_trigger(trigger: TriggerView, names_the_repo: bool) -> String {
     let place = place_of_its_cards(&trigger, names_the_repo);
     let mut rows = Vec::new();
     for (name, value) in [
+        ("Polls", trigger.rule.polled_issues().map(|issues| issues + ", with a runner's `gh`")),
         ("URL", trigger.url),
         ("Secret", trigger.secret.map(|secret| format!("{secret} (shown only this once)"))),
         ("Event", trigger.rule.event),
@@ -52,7 +54,8 @@ fn place_of_its_cards(trigger: &TriggerView, names_the_repo: bool) -> String {
 
 fn trigger_row(trigger: TriggerView, names_the_repo: bool) -> [String; 4] {
     let place = place_of_its_cards(&trigger, names_the_repo);
-    let mut source = trigger.url.or(trigger.rule.cron).unwrap_or_default();
+    let polled = trigger.rule.polled_issues();
+    let mut source = trigger.url.or(trigger.rule.cron).or(polled).unwrap_or_default();
     if let Some(next) = trigger.next_at {
         source += &format!(", next {}", local(next));
     }
@@ -61,6 +64,17 @@ fn trigger_row(trigger: TriggerView, names_the_repo: bool) -> [String; 4] {
         None => "never fired".to_owned(),
     };
     [paint(STRONG, trigger.name), source, format!("→ {place}"), paint(QUIET, last)]
+}
+
+/// A paragraph on how a trigger's issues are being synced, if they are.
+fn sync_note(trigger: &TriggerView) -> String {
+    let Some(sync) = &trigger.sync else { return String::new() };
+    let summary = sync.summary(local);
+    let mut note = format!("\n\n{}: {summary}", paint(STRONG, &trigger.name));
+    if let Some(problem) = &sync.problem {
+        note += &format!("\n  {}\n  {}", paint(BAD, &problem.detail), problem.fix);
+    }
+    note
 }
 
 fn channel_row(channel: &ChannelView) -> [String; 5] {

@@ -9,10 +9,11 @@ use crate::cli::input::{TextArgument, read_optional, read_secret};
 use crate::cli::show;
 use crate::model::api::endpoints;
 use crate::model::board::stage::StageName;
+use crate::model::forge::issue::Forge;
 use crate::model::input::json_path::Condition;
 use crate::model::webhooks::trigger::NewTrigger;
 
-/// List, set, fire or remove the webhooks and schedules that make cards
+/// List, set, fire or remove the webhooks, schedules and polls that make cards
 #[derive(Subcommand)]
 #[command(
     after_help = "Example: relay trigger add ci --preset github-workflow --stage \"Next up\""
@@ -20,10 +21,10 @@ use crate::model::webhooks::trigger::NewTrigger;
 pub enum TriggerVerb {
     /// List the triggers, and what each last did
     List,
-    /// Add a webhook or a schedule, or replace the one of that name
+    /// Add a webhook, a schedule or a poll, or replace the one of that name
     #[command(visible_alias = "add")]
     Set(Box<SetTriggerArgs>),
-    /// Fire one now
+    /// Fire one now, or have a poll run now
     Fire {
         /// The trigger
         name: String,
@@ -46,7 +47,10 @@ pub struct SetTriggerArgs {
     /// github-issue, for a labelled issue, or github-workflow, for a failed run
     #[arg(long)]
     preset: Option<String>,
-    /// For github-issue [default: relay]
+    /// Have a runner's `gh` poll for labelled issues, and tell them of their cards: github
+    #[arg(long, value_name = "FORGE")]
+    poll: Option<Forge>,
+    /// For --poll and github-issue [default: relay]
     #[arg(long)]
     label: Option<String>,
     /// For github-workflow [default: the base branch]
@@ -122,6 +126,7 @@ impl SetTriggerArgs {
         let new = NewTrigger {
             repo,
             preset: self.preset,
+            poll: self.poll,
             label: self.label,
             branch: self.branch,
             cron: self.cron,

@@ -88,6 +88,7 @@ fn rejects_the_flag(output: &Output) -> bool {
 fn reply_in(output: &Output, host: &str, path: &str) -> Result<Reply> {
     let complaint = text::one_line(&text::printable(&String::from_utf8_lossy(&output.stderr)));
     match Reply::parse(path, &String::from_utf8_lossy(&output.stdout)) {
+        Some(reply) if reply.has_query_errors() => Ok(reply),
         // The connection broke in the middle of the body.
         Some(reply) if reply.status < 300 && !output.status.success() => {
             Err(Error::Unreachable(complaint))

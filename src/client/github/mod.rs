@@ -1,4 +1,4 @@
-//! Everything that knows GitHub. It calls the REST API through `gh`, so that the person's own
+//! Everything that knows GitHub. It calls its API through `gh`, so that the person's own
 //! sign-in applies and Relay holds no token, and it answers in the types of `model::forge`.
 
 mod address;
@@ -9,6 +9,8 @@ mod checks;
 mod error;
 mod failures;
 mod gh;
+mod issue_query;
+mod issues;
 mod people;
 mod pull_requests;
 mod reply;
@@ -17,4 +19,5 @@ mod reviews;
 pub use self::address::find_repository;
 pub use self::api::GitHub;
 pub use self::error::{Error, RateLimit, Result};
+pub use self::issues::GitHubIssues;
 pub use self::reply::Reply;

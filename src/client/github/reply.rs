@@ -79,8 +79,17 @@ impl Reply {
         DateTimeParser::new().parse_timestamp(self.header("date")?).ok()
     }
 
+    /// Whether it is GraphQL's, and lists errors. That API gives them with status 200, a rate limit too.
+    pub(super) fn has_query_errors(&self) -> bool {
+        let lists_errors = |body: Value| body["errors"].is_array();
+        self.path == "graphql" && self.status == 200 && self.json().is_ok_and(lists_errors)
+    }
+
     /// The error that it stands for, if its status is one.
     pub(super) fn error(&self, host: &str) -> Option<Error> {
+        if self.has_query_errors() {
+            return self.rate_limit(&self.message());
+        }
         if self.status < 400 {
             return None;
         }
@@ -131,7 +140,10 @@ impl Reply {
     /// What an error's body says, with the details that a 422 lists.
     fn message(&self) -> String {
         let body: Value = serde_json::from_str(&self.body).unwrap_or_default();
-        let mut parts = vec![body["message"].as_str().unwrap_or(&self.body)];
+        let mut parts = Vec::new();
+        if !self.has_query_errors() {
+            parts.push(body["message"].as_str().unwrap_or(&self.body));
+        }
         for detail in body["errors"].as_array().into_iter().flatten() {
             parts.extend(detail["message"].as_str().or(detail.as_str()));
         }

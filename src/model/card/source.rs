@@ -74,6 +74,12 @@ impl CardSource {
             url: Some(url.to_owned()),
         })
     }
+
+    /// For a forge's issue: what follows `Closes` in a commit or a pull request that is to close it.
+    pub fn closing_reference(&self) -> Option<&str> {
+        let issue = CardSource::github_issue(self.url.as_deref()?)?;
+        (issue.key == self.key).then_some(&self.key)
+    }
 }
 
 impl SourceItem {

@@ -57,6 +57,8 @@ vocabulary! {
         Rewound = "rewound",
         Reverted = "reverted",
         RevertedWithGit = "reverted_with_git",
+        OutsideComment = "outside_comment",
+        IssueChanged = "issue_changed",
     }
 }
 
@@ -89,7 +91,12 @@ impl EntryType {
     pub fn is_comment(self) -> bool {
         matches!(
             self,
-            Self::Comment | Self::Question | Self::Answer | Self::ChangesRequested | Self::Steer
+            Self::Comment
+                | Self::OutsideComment
+                | Self::Question
+                | Self::Answer
+                | Self::ChangesRequested
+                | Self::Steer
         )
     }
 
@@ -108,8 +115,8 @@ pub struct Author {
 }
 
 vocabulary! {
-    /// Whether an author is a person, an agent or Relay itself.
-    AuthorType { User = "user", Agent = "agent", Relay = "relay" }
+    /// Whether an author is a person on the team, an agent, Relay itself, or a stranger on an issue.
+    AuthorType { User = "user", Agent = "agent", Relay = "relay", Outsider = "outsider" }
 }
 
 impl Author {

@@ -1,8 +1,11 @@
 //! What Relay knows of a forge, which is a service that hosts repositories with their issues and
-//! pull requests. Nothing here is particular to one forge.
+//! pull requests. Only `github_delivery`, which reads a webhook, is particular to one forge.
 
 mod address;
 mod check;
+pub mod github_delivery;
+pub mod issue;
+pub mod issue_records;
 mod permission;
 mod pull_request;
 

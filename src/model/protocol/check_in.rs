@@ -55,6 +55,10 @@ pub struct CheckIn {
     /// change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub known_repos: Option<Vec<AssignedRepo>>,
+    /// The `syncs_issues` of the last reply that it has acted on, if it can sync issues. A waiting
+    /// heartbeat returns when that changes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub syncs_issues: Option<bool>,
     /// On its last heartbeat.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub leaving: bool,
@@ -347,6 +351,9 @@ pub struct HeartbeatReply {
     /// The repositories that the runner's clones are of. A board of an earlier version names none.
     #[serde(default)]
     pub repos: Option<Vec<AssignedRepo>>,
+    /// One of those has a trigger whose issues runners sync, so the runner should claim syncs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub syncs_issues: bool,
 }
 
 /// A job that has been revoked by something that a person did.

@@ -3,6 +3,7 @@
 mod assignment;
 mod base_trial;
 mod check_in;
+mod issues;
 mod known_commits;
 mod results;
 mod stacks;
@@ -10,6 +11,7 @@ mod stacks;
 pub use self::assignment::*;
 pub use self::base_trial::*;
 pub use self::check_in::*;
+pub use self::issues::*;
 pub use self::known_commits::*;
 pub use self::results::*;
 pub use self::stacks::*;

@@ -1,4 +1,4 @@
-//! Triggers: webhooks and schedules that make cards.
+//! Triggers: webhooks, schedules and polls that make cards.
 
 use croner::parser::{CronParser, FixedTimeRule};
 use schemars::JsonSchema;
@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 use crate::model::board::settings::Settings;
 use crate::model::board::stage::StageName;
+use crate::model::card::timeline::Author;
 use crate::model::embedded;
+use crate::model::forge::issue::Forge;
 use crate::model::ids::{CardRef, RepoId, StageId};
 use crate::model::input::document;
 use crate::model::input::json_path::{Condition, JsonPath};
@@ -16,13 +18,18 @@ use crate::model::text;
 use crate::model::time::{self, Time};
 use crate::model::vocabulary::vocabulary;
 
+const DEFAULT_LABEL: &str = "relay";
+
 /// A trigger to add or replace. A preset fills in whatever is left out.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct NewTrigger {
     /// `github-issue` or `github-workflow`.
     pub preset: Option<String>,
-    /// For `github-issue`: the label that makes a card.
+    /// Makes it a poll of this forge's issues, and not a webhook.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub poll: Option<Forge>,
+    /// For a poll and for `github-issue`: the label that makes a card.
     pub label: Option<String>,
     /// For `github-workflow`: the branch whose failures make one.
     pub branch: Option<String>,
@@ -45,7 +52,7 @@ pub struct NewTrigger {
     pub secret: Option<String>,
 }
 
-/// A webhook or a schedule that makes cards.
+/// A webhook, a schedule or a poll that makes cards.
 #[derive(Clone, Debug)]
 pub struct Trigger {
     pub name: String,
@@ -60,8 +67,14 @@ pub struct Trigger {
 
 /// When a trigger fires, and what its cards say. `title`, `description` and `subject` may hold
 /// paths into the body, such as `{.issue.title}`.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct TriggerRule {
+    /// For a poll: whose issues it reads.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub poll: Option<Forge>,
+    /// For a poll: the label that makes a card.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     pub cron: Option<String>,
     /// The default is the board's.
     pub time_zone: Option<String>,
@@ -89,6 +102,32 @@ pub struct TriggerView {
     pub secret: Option<String>,
     pub next_at: Option<Time>,
     pub last_firing: Option<TriggerFiring>,
+    /// For a poll, and for a webhook whose deliveries runners have had to check.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sync: Option<SyncView>,
+}
+
+/// How runners' reading and writing of a trigger's issues stands.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SyncView {
+    /// When a sync last ended without trouble, and on which runner.
+    pub synced_at: Option<Time>,
+    pub runner: Option<String>,
+    /// How many open issues with the label have a card, and how many have been refused one.
+    pub with_a_card: usize,
+    pub passed_over: usize,
+    /// A sentence for each of the first few that have been refused.
+    pub why_passed_over: Vec<String>,
+    /// How many delivered issues wait for a runner to check who labelled them.
+    pub held: usize,
+    pub problem: Option<SyncProblem>,
+}
+
+/// What keeps a trigger's issues from being read or written, and what to do about it.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SyncProblem {
+    pub detail: String,
+    pub fix: String,
 }
 
 /// What came of one time that a trigger fired.
@@ -107,6 +146,43 @@ vocabulary! {
         Filtered = "filtered",
         Redelivered = "redelivered",
         StillOpen = "still_open",
+        HasACard = "has_a_card",
+        Restored = "restored",
+        AwaitsARunner = "awaits_a_runner",
+        NotAWriter = "not_a_writer",
+    }
+}
+
+impl Trigger {
+    /// Who its cards are created by.
+    pub fn author(&self) -> Author {
+        Author { name: format!("Trigger {}", self.name), ..Author::relay() }
+    }
+}
+
+impl SyncView {
+    /// Says in sentences what the syncs have found. `when` words a time.
+    pub fn summary(&self, when: impl Fn(Time) -> String) -> String {
+        let mut sentences = vec![match (self.synced_at, &self.runner) {
+            (Some(at), Some(runner)) => format!("Last synced {}, by {runner}.", when(at)),
+            (Some(at), None) => format!("Last synced {}.", when(at)),
+            (None, _) => "Not synced yet.".to_owned(),
+        }];
+        if self.with_a_card > 0 {
+            sentences.push(format!("Following {}.", text::count(self.with_a_card, "open issue")));
+        }
+        if self.held > 0 {
+            let issues = text::count(self.held, "issue");
+            sentences
+                .push(format!("Holding {issues} until a runner has checked who labelled each."));
+        }
+        if self.passed_over > 0 {
+            sentences.push(format!("Passed over {}:", text::count(self.passed_over, "issue")));
+            sentences.extend(self.why_passed_over.iter().cloned());
+            sentences
+                .push("To have one taken, read it, remove its label and add it again.".to_owned());
+        }
+        sentences.join(" ")
     }
 }
 
@@ -122,6 +198,12 @@ impl TriggerFiring {
                 "That delivery had come before, so no card was made.".to_owned()
             }
             TriggerFiringResult::StillOpen => format!("{card} is still open, so no card was made."),
+            TriggerFiringResult::HasACard => format!("That issue has a card already, {card}."),
+            TriggerFiringResult::Restored => format!("Restored {card}."),
+            TriggerFiringResult::AwaitsARunner => "A runner will ask GitHub.".to_owned(),
+            TriggerFiringResult::NotAWriter => {
+                "Nobody with write access gave the label, so no card was made.".to_owned()
+            }
         }
     }
 }
@@ -132,12 +214,16 @@ impl NewTrigger {
     }
 
     pub fn rule(&self, base_branch: &str) -> Result<TriggerRule, String> {
+        if let Some(forge) = self.poll {
+            return self.rule_of_a_poll(forge);
+        }
         let preset = match &self.preset {
             Some(name) => self.expand(name, base_branch)?,
             None => NewTrigger::default(),
         };
-        let given = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
         let rule = TriggerRule {
+            poll: None,
+            label: None,
             cron: given(&self.cron),
             time_zone: given(&self.time_zone),
             event: given(&self.event).or(preset.event),
@@ -169,13 +255,47 @@ impl NewTrigger {
         Ok(rule)
     }
 
+    fn rule_of_a_poll(&self, forge: Forge) -> Result<TriggerRule, String> {
+        let others = [
+            ("preset", given(&self.preset).is_some()),
+            ("branch", given(&self.branch).is_some()),
+            ("schedule", given(&self.cron).is_some()),
+            ("time zone", given(&self.time_zone).is_some()),
+            ("event", given(&self.event).is_some()),
+            ("condition", self.when.is_some()),
+            ("title", given(&self.title).is_some()),
+            ("description", given(&self.description).is_some()),
+            ("subject", given(&self.subject).is_some()),
+            ("secret", given(&self.secret).is_some()),
+        ];
+        if let Some((option, _)) = others.iter().find(|(_, is_given)| *is_given) {
+            return Err(format!(
+                "A poll takes only a label, a stage, a repository and a tag. Leave out the {option}."
+            ));
+        }
+        let label = text::one_line(given(&self.label).as_deref().unwrap_or(DEFAULT_LABEL));
+        if label.contains(',') {
+            return Err(format!(
+                "{} would read {label:?} as several labels. Choose one without a comma.",
+                forge.label()
+            ));
+        }
+        Ok(TriggerRule {
+            poll: Some(forge),
+            label: Some(label),
+            title: "{.issue.title}".to_owned(),
+            tag: given(&self.tag),
+            ..TriggerRule::default()
+        })
+    }
+
     fn expand(&self, name: &str, base_branch: &str) -> Result<NewTrigger, String> {
         let found = embedded::TRIGGERS.iter().find(|(known, _)| *known == name);
         let (_, source) = found.ok_or_else(|| {
             format!("There is no preset {name:?}. {}", text::suggest(name, Self::presets()))
         })?;
         let mut preset = document::parse_json(source.as_bytes())?;
-        let label = json!(self.label.as_deref().unwrap_or("relay"));
+        let label = json!(self.label.as_deref().unwrap_or(DEFAULT_LABEL));
         let branch = json!(self.branch.as_deref().unwrap_or(base_branch));
         preset["when"] = preset["when"]
             .as_str()
@@ -194,7 +314,16 @@ impl TriggerRule {
         self.cron.is_some() || self.event.as_deref() == Some("workflow_run")
     }
 
-    /// When a schedule next fires. It is `None` for a webhook.
+    pub fn is_a_webhook(&self) -> bool {
+        self.cron.is_none() && self.poll.is_none()
+    }
+
+    /// For a poll: what it reads, such as `GitHub issues labelled relay`.
+    pub fn polled_issues(&self) -> Option<String> {
+        Some(format!("{} issues labelled {}", self.poll?.label(), self.label.as_ref()?))
+    }
+
+    /// When a schedule next fires. It is `None` for any other trigger.
     pub fn next_after(&self, now: Time, settings: &Settings) -> Result<Option<Time>, String> {
         let zone = time::zone(self.time_zone.as_ref().unwrap_or(&settings.time_zone))?;
         let Some(line) = &self.cron else { return Ok(None) };
@@ -209,6 +338,11 @@ impl TriggerRule {
             .map_err(|_| format!("{line:?} is not a schedule that will ever fire. {example}"))?;
         Ok(Some(next.timestamp().into()))
     }
+}
+
+/// An option's text, unless that is blank.
+fn given(text: &Option<String>) -> Option<String> {
+    text.clone().filter(|text| !text.trim().is_empty())
 }
 
 /// Replaces each `{.path}` by what the body has there, in one pass, until the text is full.

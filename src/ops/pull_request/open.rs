@@ -82,6 +82,10 @@ fn open_a_pull_request(node: &ShipNode, github: &GitHub) -> Result<PullRequest> 
     let title = text::first_line(&format!("{} {}", card.card_ref, card.title), TITLE_CHARS);
     let description = node.card.text.description.as_deref().unwrap_or_default();
     let mut body = text::head(description, DESCRIPTION_BYTES).to_owned();
+    // It comes first, where no fence that the description leaves open can hide it.
+    if let Some(issue) = node.issue_to_close() {
+        body = format!("Closes {issue}\n\n{body}");
+    }
     if let Some(evidence) = &node.card.evidence {
         body = body::with_evidence(&body, evidence);
     }

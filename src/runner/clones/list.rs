@@ -1,6 +1,7 @@
 //! All of a runner's clones, and what it tells the board of them.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
 use anyhow::{Context, Result};
@@ -30,6 +31,8 @@ pub struct CloneList {
     clones: Mutex<Vec<Arc<ServedClone>>>,
     /// The repositories that the board last said these clones are of.
     pub repos: Mutex<Option<Vec<AssignedRepo>>>,
+    /// Whether the board last said that any of those has issues to sync.
+    pub syncs_issues: AtomicBool,
     /// What the last trial of each repository's base found.
     pub base_trials: Mutex<BTreeMap<RepoId, BaseTrial>>,
 }
@@ -57,6 +60,7 @@ impl CloneList {
                 shared: Arc::new(shared),
                 clones: Mutex::default(),
                 repos: Mutex::default(),
+                syncs_issues: AtomicBool::new(false),
                 base_trials: Mutex::default(),
             }
         });
@@ -144,6 +148,7 @@ impl CloneList {
             sandbox: sandboxes.reduce(|one, other| one.together_with(other)),
             base_trials: self.base_trials.lock().clone(),
             known_repos,
+            syncs_issues: Some(self.syncs_issues.load(Ordering::Relaxed)),
             ..CheckIn::default()
         }
     }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use backon::BlockingRetryable;
 
+use super::issue_syncs::IssueSyncs;
 use super::maintenance;
 use super::outages::update_if_unreadable;
 use super::runner::{ActiveRunner, RunnerEvent};
@@ -23,6 +24,7 @@ const PAUSE_WHILE_ACTING_ON_A_REPLY: Duration = Duration::from_millis(200);
 /// Sends heartbeats until the board refuses one for good.
 pub(super) fn keep_beating(runner: &Arc<ActiveRunner>, mut repos: ServedRepos) {
     let maintenance = maintenance::start(runner);
+    let mut issue_syncs = IssueSyncs::default();
     loop {
         let named: Vec<_> = runner.clones.all().iter().map(|clone| clone.id.clone()).collect();
         let reply = match beat_until_answered(runner) {
@@ -30,6 +32,7 @@ pub(super) fn keep_beating(runner: &Arc<ActiveRunner>, mut repos: ServedRepos) {
             Err(error) => return runner.notify(RunnerEvent::Fatal(error.into())),
         };
         repos.follow(runner, &named, &reply);
+        issue_syncs.follow(runner, &reply);
         let digest = runner.clones.first().harnesses.digest();
         if !reply.revoked.is_empty() || digest != reply.harnesses_digest {
             thread::sleep(PAUSE_WHILE_ACTING_ON_A_REPLY);

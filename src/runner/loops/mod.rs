@@ -1,10 +1,11 @@
-//! The runner's threads: the main one, claims, heartbeats, maintenance, trials of each base, and
-//! changes of its clones.
+//! The runner's threads: the main one, claims, heartbeats, maintenance, trials of each base, changes
+//! of its clones, and syncs of issues.
 
 mod base_trials;
 mod claims;
 mod clone_changes;
 mod heartbeats;
+mod issue_syncs;
 mod main_thread;
 mod maintenance;
 mod outages;

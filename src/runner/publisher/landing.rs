@@ -5,12 +5,11 @@
 use anyhow::{Context, Result, ensure};
 
 use super::Publisher;
+pub use crate::model::forge::issue::CARD_TRAILER as TRAILER;
 use crate::model::ids::{BranchName, CardRef, CommitId};
 use crate::model::text;
 use crate::repo::{BaseBranch, MergeOutcome, RebaseOutcome, RemoteOutage, Salvage, WorkingTree};
 
-/// The trailer that names a landed commit's card, and the commit that was approved.
-pub const TRAILER: &str = "Relay-Card";
 const MESSAGE_BODY_BYTES: usize = 16 * 1024;
 
 /// A card that is to land.
@@ -20,6 +19,8 @@ pub struct Landing<'a> {
     pub branch: &'a BranchName,
     pub card_ref: &'a CardRef,
     pub title: &'a str,
+    /// The issue that the card is for, as a commit's message names one to close it.
+    pub closes: Option<&'a str>,
     pub approved: &'a CommitId,
     /// What the diff that was approved was measured from.
     pub approved_from: Option<CommitId>,
@@ -209,11 +210,12 @@ impl Landing<'_> {
     /// hooks all apply.
     fn commit(&self, head: &CommitId, base: &CommitId, keep_commits: bool) -> Result<CommitId> {
         let repo = &self.publisher.repo;
-        let trailer = format!("{TRAILER}: {}", self.trailer_value());
+        let mut trailers = Vec::from_iter(self.closes.map(|issue| format!("Closes: {issue}")));
+        trailers.push(format!("{TRAILER}: {}", self.trailer_value()));
         let committed = if keep_commits {
-            self.tree.add_trailer(&trailer)
+            self.tree.add_trailers(&trailers)
         } else {
-            self.squash(head, base, &trailer)
+            self.squash(head, base, &trailers.join("\n"))
         };
         committed.context(
             "Could not make the commit to land. Check git's identity, signing and hooks on this runner",

@@ -178,7 +178,7 @@ impl WaitCondition for JobIsAvailable {
     }
 }
 
-/// The condition that a runner has old harnesses, other repositories, or a job that it must stop.
+/// The condition that a runner has old harnesses, other repositories or syncs, or a job that it must stop.
 struct RunnerHasNews(Arc<CheckIn>);
 
 impl WaitCondition for RunnerHasNews {
@@ -187,7 +187,12 @@ impl WaitCondition for RunnerHasNews {
     fn is_met(&self, tx: &ReadTx) -> Result<bool> {
         let has_old_harnesses =
             self.0.harnesses_digest.as_ref().is_some_and(|digest| *digest != tx.harnesses_digest());
+        let has_other_syncs = match self.0.syncs_issues {
+            Some(known) => known != tx.has_syncs_for(&self.0.runner)?,
+            None => false,
+        };
         Ok(has_old_harnesses
+            || has_other_syncs
             || tx.has_other_repos(&self.0)?
             || !tx.jobs_to_stop(&self.0)?.is_empty())
     }

@@ -9,6 +9,7 @@ mod channels;
 mod diffs;
 mod evidence;
 mod flows;
+mod issues;
 mod jobs;
 mod operations;
 mod pages;
@@ -45,6 +46,7 @@ pub(super) static ROUTER: LazyLock<Router> = LazyLock::new(|| {
     rules::add_to(&mut routes);
     story_map::add_to(&mut routes);
     triggers::add_to(&mut routes);
+    issues::add_to(&mut routes);
     channels::add_to(&mut routes);
     operations::add_to(&mut routes);
     pages::add_to(&mut routes);

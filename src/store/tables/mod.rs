@@ -6,6 +6,7 @@ mod cards;
 mod checkpoints;
 mod clock;
 mod filters;
+mod issues;
 mod jobs;
 mod keys;
 mod measurements;

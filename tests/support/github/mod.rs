@@ -7,6 +7,7 @@
 pub mod ci;
 mod faults;
 mod http;
+pub mod issues;
 pub mod pulls;
 pub mod shapes;
 
@@ -31,7 +32,7 @@ pub const HOURLY_LIMIT: usize = 5000;
 type Routes = fn(&mut State, &Call) -> Option<Answer>;
 
 /// Each file of routes is named here.
-const ROUTES: &[Routes] = &[pulls::routes, ci::routes, accounts];
+const ROUTES: &[Routes] = &[pulls::routes, ci::routes, issues::routes, accounts];
 
 /// The running stand-in.
 #[derive(Clone)]
@@ -45,6 +46,7 @@ pub struct GitHubStandIn {
 pub struct State {
     /// Each account's role: `admin`, `maintain`, `write`, `triage` or `read`. Others may only read.
     pub roles: BTreeMap<String, &'static str>,
+    pub issues: issues::Issues,
     /// While there is one, it is the answer to every request.
     pub fault: Option<Fault>,
     /// Faults for the requests whose method and path, as in `GET /user`, hold some text.

@@ -47,6 +47,7 @@ fn wording(entry: &EntryView) -> Wording {
     let is_by_relay = entry.author.kind == AuthorType::Relay;
     match entry.kind {
         EntryType::Comment => Wording::Quotation("commented"),
+        EntryType::OutsideComment => Wording::Quotation("wrote"),
         EntryType::Question => Wording::Quotation("asked"),
         EntryType::Answer => Wording::Quotation("answered"),
         EntryType::ChangesRequested => Wording::Quotation("requested changes"),
@@ -78,6 +79,7 @@ fn wording(entry: &EntryView) -> Wording {
         | EntryType::RunParked
         | EntryType::RunFailed
         | EntryType::RevertedWithGit
+        | EntryType::IssueChanged
         | EntryType::Salvaged => Wording::Statement,
     }
 }
@@ -92,6 +94,9 @@ fn one_entry(tx: &ReadTx, entry: &EntryView) -> Markup {
                     (byline(tx, author, verb, entry.inserted_at))
                     (output::of_entry(entry))
                     (steer_receipt(entry))
+                    @if entry.kind == EntryType::OutsideComment {
+                        p.quiet { "They have no write access, so no agent is shown this." }
+                    }
                 }
             };
         }

@@ -1,13 +1,14 @@
-//! Triggers: the webhooks and schedules that make cards.
+//! Triggers: the webhooks, schedules and polls that make cards.
 
 use maud::{Markup, html};
 
 use super::fields::{folded_form, optional_text, replacement_secret, revealed_secret};
 use crate::board::{ReadTx, Result};
 use crate::model::api::endpoints;
+use crate::model::forge::issue::Forge;
 use crate::model::time::span;
-use crate::model::webhooks::trigger::{NewTrigger, TriggerView};
-use crate::web::components::{action_that_says, age, options};
+use crate::model::webhooks::trigger::{NewTrigger, SyncView, TriggerView};
+use crate::web::components::{action_that_says, age, options, sentence};
 use crate::web::repo_fields::labelled_repo_menu;
 
 const TITLE_EXAMPLE: &str = "{.alert.name} is firing";
@@ -20,6 +21,10 @@ pub fn section(tx: &ReadTx, public_url: &str) -> Result<Markup> {
             h2 { "Triggers" }
             .panel.list {
                 @for trigger in tx.triggers(public_url)? { (row(tx, &trigger)?) }
+                details #new-poll {
+                    summary { "Take issues from GitHub" }
+                    (add_poll_form(tx)?)
+                }
                 details #new-trigger {
                     summary { "Add a webhook or a schedule" }
                     (add_form(tx)?)
@@ -40,7 +45,12 @@ fn row(tx: &ReadTx, trigger: &TriggerView) -> Result<Markup> {
             .row {
                 strong { (name) }
                 @if let Some(source) = url_or_schedule { code.grow { (source) } }
-                (action_that_says(fire, "Fire now", "Fired."))
+                @if let Some(issues) = trigger.rule.polled_issues() {
+                    span.grow { (issues) }
+                    (action_that_says(fire, "Poll now", "A runner will ask GitHub."))
+                } @else {
+                    (action_that_says(fire, "Fire now", "Fired."))
+                }
                 form data-api=(remove) data-confirm={ "Remove the trigger " (name) "?" } {
                     button.plain { "Remove" }
                 }
@@ -56,8 +66,65 @@ fn row(tx: &ReadTx, trigger: &TriggerView) -> Result<Markup> {
                     (age(tx, firing.at)) " ago: " (firing.sentence())
                 }
             }
-            (folded_form(tx, name, edit_form(tx, trigger)?))
+            @if let Some(sync) = &trigger.sync { (sync_notes(tx, sync)) }
+            @if trigger.rule.poll.is_some() {
+                (folded_form(tx, name, edit_poll_form(tx, trigger)?))
+            } @else {
+                (folded_form(tx, name, edit_form(tx, trigger)?))
+            }
         }
+    })
+}
+
+fn sync_notes(tx: &ReadTx, sync: &SyncView) -> Markup {
+    html! {
+        p.quiet { (sync.summary(|at| format!("{} ago", span(tx.now().since(at))))) }
+        @if let Some(problem) = &sync.problem {
+            p.error-text { (sentence(&problem.detail)) }
+            p { (sentence(&problem.fix)) }
+        }
+    }
+}
+
+fn add_poll_form(tx: &ReadTx) -> Result<Markup> {
+    Ok(html! {
+        form #add-poll .stack data-api=(endpoints::PUT_TRIGGER.at_form_field("_name")) data-adds {
+            p.quiet {
+                "A runner whose " code { "gh" } " is signed in makes a card of each open issue that "
+                "someone with write access has labelled, and keeps one comment on it up to date."
+            }
+            .fields {
+                label { "Name" input name="_name" required placeholder="issues"; }
+                (poll_fields(tx, None)?)
+            }
+            .row { button { "Start polling" } }
+        }
+    })
+}
+
+fn edit_poll_form(tx: &ReadTx, trigger: &TriggerView) -> Result<Markup> {
+    Ok(html! {
+        form.stack id={ "edit-trigger-" (trigger.name) } aria-label=(trigger.name)
+            data-api=(endpoints::PUT_TRIGGER.at(&trigger.name)) {
+            .fields { (poll_fields(tx, Some(trigger))?) }
+            .row { button { "Save" } }
+        }
+    })
+}
+
+fn poll_fields(tx: &ReadTx, trigger: Option<&TriggerView>) -> Result<Markup> {
+    let rule = trigger.map(|trigger| &trigger.rule);
+    let forge = rule.and_then(|rule| rule.poll).unwrap_or(Forge::GitHub);
+    let stages = tx.stages().iter().map(|stage| &stage.name);
+    Ok(html! {
+        input type="hidden" name="poll" value=(forge);
+        (optional_text("Label", "label", rule.and_then(|rule| rule.label.as_deref()), "relay"))
+        label {
+            "Its cards go to"
+            select name="stage" { (options(stages, trigger.map(|trigger| trigger.stage.as_str()))) }
+        }
+        (labelled_repo_menu(tx, trigger.map(|trigger| trigger.repo.as_str()))?)
+        (optional_text("Tag", "tag", rule.and_then(|rule| rule.tag.as_deref()), "None"))
     })
 }
 
