@@ -54,7 +54,8 @@ pub(super) fn call(
     for name in VARIABLES_THAT_CHANGE_OUTPUT {
         command.env_remove(name);
     }
-    command.env("GH_NO_UPDATE_NOTIFIER", "1");
+    // Each call would otherwise look for an update, and report itself to GitHub.
+    command.env("GH_NO_UPDATE_NOTIFIER", "1").env("GH_TELEMETRY", "false");
     command.args(["api", "--include", "--hostname", host, "--method", request.method]);
     if let Some(etag) = request.etag {
         command.args(["--header", &format!("If-None-Match: {etag}")]);
