@@ -73,7 +73,8 @@ struct Totals {
 fn the_board_keeps_its_promises_through_every_fault() {
     let number = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
     if let Some(seed) = number("RELAY_SIMULATION_SEED") {
-        return println!("{} steps", simulate(seed, true).steps);
+        let Simulation { steps, checker, .. } = simulate(seed, true);
+        return println!("{steps} steps, which reached {:?}", checker.cases_reached());
     }
     let steps_wanted = number("RELAY_SIMULATION_STEPS").unwrap_or(0);
     let totals = Mutex::default();

@@ -12,6 +12,17 @@ use super::coverage::Case;
 use super::network::expect_no_fault;
 use crate::support::world::request;
 
+/// Each attempt, with its card.
+const ATTEMPTS: &str =
+    "SELECT card_id, attempts.id FROM attempts JOIN runs ON runs.id = run_id WHERE card_id > 0";
+
+/// Those of a card that is approved, and those that found a commit in a workspace which is now left.
+const ATTEMPTS_IN_RARE_STATES: &str = "
+    SELECT card.id, attempts.id FROM attempts JOIN runs ON runs.id = run_id
+    JOIN cards_with_workspaces AS card ON card.id = runs.card_id AND landed_sha IS NULL
+    WHERE approved_sha IS NOT NULL
+       OR (runs.workspace_id IN (SELECT left_id FROM rewinds) AND attempts.start_sha IS NOT NULL)";
+
 /// What the runners know of the commits that they have made, and what rewinds have left behind.
 #[derive(Default)]
 pub struct CommitHistory {
@@ -63,9 +74,10 @@ impl Simulation {
     }
 
     pub(super) fn a_person_rewinds(&mut self) {
-        let attempts: Vec<(i64, i64)> = self
-            .checker
-            .rows("SELECT card_id, attempts.id FROM attempts JOIN runs ON runs.id = run_id WHERE card_id > 0");
+        let mut attempts: Vec<(i64, i64)> = self.checker.rows(ATTEMPTS_IN_RARE_STATES);
+        if attempts.is_empty() || self.rng.u8(0..3) == 0 {
+            attempts = self.checker.rows(ATTEMPTS);
+        }
         let Some((card, attempt)) = self.rng.choice(attempts) else { return };
         let to = if self.rng.u8(0..5) == 0 { json!("start") } else { json!(attempt) };
         let before = self.world.read(|tx| tx.card_view(&card.to_string())).summary;
