@@ -314,6 +314,31 @@ CREATE TABLE previews (
 CREATE INDEX previews_of_a_card ON previews (card_id);
 CREATE UNIQUE INDEX one_live_preview ON previews (card_id) WHERE ending IS NULL;
 
+-- Each use of `relay shell`. One with no ending has a live job.
+CREATE TABLE terminals (
+    job_id TEXT NOT NULL UNIQUE REFERENCES jobs (id),
+    workspace_id INTEGER NOT NULL REFERENCES workspaces,
+    runner_id INTEGER NOT NULL REFERENCES runners,
+    author TEXT NOT NULL,
+    mode TEXT NOT NULL CHECK (mode IN ('agent', 'shell', 'folder')),
+    ending TEXT CHECK (ending IN ('left', 'stopped', 'failed')),
+    detail TEXT,
+    folder TEXT,
+    start_sha TEXT,
+    git_sha TEXT,
+    is_all_committed INTEGER NOT NULL DEFAULT 0,
+    harness TEXT,
+    session_id TEXT,
+    session_spend TEXT NOT NULL,
+    attempt_id INTEGER REFERENCES attempts,
+    created_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX terminals_of_a_workspace ON terminals (workspace_id);
+CREATE UNIQUE INDEX one_open_terminal ON terminals (workspace_id) WHERE ending IS NULL;
+
+-- The refusals by models' services after which a job's run had no agent left, and parked.
+ALTER TABLE jobs ADD COLUMN final_refusals TEXT NOT NULL DEFAULT '[]';
+
 -- Each move of a card's own commits to its parent's new commit, or with no `onto_sha` to the base.
 CREATE TABLE restacks (
     job_id TEXT NOT NULL UNIQUE REFERENCES jobs (id),

@@ -43,7 +43,10 @@ SELECT jobs.*, workspace_locations.*,
                  AND NOT is_acknowledged) AS has_an_alarm,
        EXISTS (SELECT 1 FROM jobs AS old
                WHERE old.card_id = jobs.card_id AND old.lease_until IS NOT NULL
-                 AND old.state = 'revoked' AND old.kind = jobs.kind) AS behind_a_stopping_job
+                 AND old.state = 'revoked'
+                 AND (old.kind = jobs.kind
+                      OR (old.kind IN ('node', 'terminal') AND jobs.kind IN ('node', 'terminal')))
+       ) AS behind_a_stopping_job
 FROM jobs INDEXED BY live_jobs
 CROSS JOIN cards ON cards.id = jobs.card_id
 CROSS JOIN workspace_locations ON located_id = jobs.workspace_id
@@ -78,9 +81,21 @@ SELECT min(deadline) FROM (
 
 -- name: last_in_the_tree
 -- The latest claim in the workspace ?2, by the runner ?3 or by any, and the commit that it reported.
-SELECT jobs.runner_id, attempts.git_sha FROM runs
-CROSS JOIN attempts ON attempts.run_id = runs.id
-CROSS JOIN jobs ON attempt_id = attempts.id
-WHERE runs.card_id = ?1 AND runs.workspace_id = ?2
-  AND jobs.isolation = 'exclusive' AND jobs.runner_id = coalesce(?3, jobs.runner_id)
-ORDER BY claimed_at DESC, attempt_id DESC LIMIT 1;
+SELECT runner_id, git_sha FROM (
+    SELECT jobs.runner_id, attempts.git_sha, claimed_at, jobs.number FROM runs
+    CROSS JOIN attempts ON attempts.run_id = runs.id
+    CROSS JOIN jobs ON attempt_id = attempts.id
+    WHERE runs.card_id = ?1 AND runs.workspace_id = ?2 AND jobs.isolation = 'exclusive'
+    UNION ALL
+    SELECT jobs.runner_id, terminals.git_sha, claimed_at, jobs.number FROM terminals
+    CROSS JOIN jobs ON jobs.id = job_id
+    WHERE terminals.workspace_id = ?2 AND start_sha IS NOT NULL
+)
+WHERE runner_id = coalesce(?3, runner_id)
+ORDER BY claimed_at DESC, number DESC LIMIT 1;
+
+-- name: final_refusals
+SELECT final_refusals FROM jobs WHERE id = ?1;
+
+-- name: save_final_refusals
+UPDATE jobs SET final_refusals = ?2 WHERE id = ?1;

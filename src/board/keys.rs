@@ -36,7 +36,7 @@ impl Board {
                 let job = db.job_with_token(&hash)?.ok_or_else(unknown_credential)?;
                 match job.work {
                     Work::Node(_) => Ok(Caller::Job { id: job.id, card_id: job.card_id }),
-                    Work::Talk => Ok(Caller::Talk(job.id)),
+                    Work::Talk | Work::Terminal => Ok(Caller::Talk(job.id)),
                     // Their commands have no business with the board.
                     Work::Evidence | Work::Preview | Work::Restack | Work::Revert => {
                         Err(unknown_credential().into())

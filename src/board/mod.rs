@@ -34,6 +34,7 @@ mod sign_in;
 mod stacks;
 mod story_map;
 mod talk;
+mod terminals;
 mod tries;
 mod triggers;
 mod tx;

@@ -79,6 +79,7 @@ impl ReadTx<'_> {
                 Remedy::StopTalking { card: name, turn },
             );
         }
+        self.refuse_if_an_editor_has_the_tree(card)?;
         let allowance = self.allowance()?;
         if let Some(hold) = allowance.on_spending() {
             let Diagnosis { detail, fix, .. } = explain::held(hold, &allowance).into();

@@ -136,6 +136,7 @@ impl ReadTx<'_> {
                 Some(stored) => Some((stored.number, self.state_of_a_try(card)?)),
                 None => None,
             },
+            has_a_tree_to_open: self.has_a_tree_to_open(card) && !card.id.is_a_try(),
             latest_run,
             snapshot,
             flows: &self.db.flows()?,
@@ -174,6 +175,7 @@ impl ReadTx<'_> {
             return Ok(stop);
         };
         stop.awaits_an_answer = self.has_an_open_question(run)?;
+        stop.idle_agent = self.idle_agent_after_a_refusal(card)?;
         stop.latest_attempt = self.latest_attempt_of(run)?;
         stop.retry_refusal = match self.check_retry(card, run, None) {
             Ok(_) => None,

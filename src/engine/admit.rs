@@ -49,7 +49,7 @@ pub fn wait(queued: &LiveJob, allowance: &BoardLimits) -> Option<ClaimObstacle> 
         // The day's budget was checked when it was asked.
         Work::Talk => None,
         // A person is waiting for it, and it costs nothing.
-        Work::Preview => None,
+        Work::Preview | Work::Terminal => None,
     };
     let not_due =
         queued.job.not_before.filter(|due| *due > allowance.now).map(ClaimObstacle::NotDue);
@@ -154,7 +154,7 @@ fn lack(queued: &LiveJob, runner: &Runner, allowance: &BoardLimits) -> Option<Cl
     let is_in_the_cards_tree = queued.job.work.isolation() == Isolation::Exclusive;
     let builds_the_project = match queued.job.work {
         Work::Node(_) | Work::Evidence | Work::Preview | Work::Restack => true,
-        Work::Talk | Work::Revert => false,
+        Work::Talk | Work::Revert | Work::Terminal => false,
     };
     let Some(served) = runner.repo(queued.location.repo_id) else {
         return Some(ClaimObstacle::LacksTheRepository);

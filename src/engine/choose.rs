@@ -15,7 +15,7 @@ pub struct AgentOptions<'a> {
     pub own: &'a Agent,
     /// Those that may take over, in order.
     pub fallbacks: Vec<&'a Agent>,
-    /// Those that may not, but that a person could give it to.
+    /// Those that a person could give it to.
     pub others: Vec<&'a Agent>,
 }
 
@@ -49,7 +49,10 @@ pub fn place(job: &LiveJob, agents: Option<&AgentOptions>, runners: &RunnerOptio
     }
     let unavailable =
         UnavailableAgent { name: agents.own.name.clone(), cause: runners.refusal_of(&own) };
-    own.agent.idle = runners.idle_agent(job, &agents.others);
+    if agents.fallbacks.is_empty() {
+        own.agent.idle = runners.idle_agent(job, &agents.others);
+    }
+    own.agent.others = agents.others.iter().map(|other| other.name.clone()).collect();
     let mut best = own;
     for fallback in &agents.fallbacks {
         let (mut placed, readiness) = runners.with_agent(job, fallback);
@@ -119,6 +122,8 @@ impl RunnerOptions<'_> {
             Work::Evidence | Work::Talk => (job.can_move(), false),
             // The runner that made the commit has it already, and has the caches for its set-up.
             Work::Preview | Work::Restack | Work::Revert => (job.can_move(), needs_another()),
+            // It is for the runner on the person's machine, which the board has made the holder.
+            Work::Terminal => (false, false),
         };
         admit::pin(&job.location, may_move, should_move, self.connected)
     }

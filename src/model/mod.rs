@@ -21,6 +21,7 @@ pub mod rewind;
 pub mod run;
 pub mod runner;
 pub mod stack;
+pub mod terminal;
 pub mod text;
 pub mod time;
 mod view_structs;

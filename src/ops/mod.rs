@@ -24,6 +24,7 @@ pub mod pull_request;
 pub mod repositories;
 pub mod sandbox;
 pub mod serve;
+pub mod shell;
 mod ship_node;
 pub mod start;
 pub mod templates;

@@ -131,6 +131,10 @@ const WHO_MAY: &str = "
     ma    POST   /api/cards/{ref}/preview
     ma    POST   /api/cards/{ref}/preview/stop
     ma    GET    /api/cards/{ref}/preview/logs
+    ma    GET    /api/cards/{ref}/terminal
+    ma    POST   /api/cards/{ref}/terminal
+    ma    POST   /api/cards/{ref}/terminal/stop
+    ma    POST   /api/cards/{ref}/hand-back
     ra    POST   /api/node-jobs/{id}/preview
     ma    GET    /api/cards/{ref}/talk
     ma    POST   /api/cards/{ref}/talk

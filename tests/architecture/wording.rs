@@ -17,6 +17,8 @@ const FORMATS: &[&str] =
 /// The verbs that only a terminal or a job can use, and that a message may therefore name.
 const TERMINAL_VERBS: &[&str] = &[
     "start",
+    "shell",
+    "checkout",
     "up",
     "update",
     "login",

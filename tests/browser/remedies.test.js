@@ -11,7 +11,7 @@ after(() => browser.close());
 async function press(page, name) {
   const button = page.getByRole('button', { name, exact: true }).first();
   await button.waitFor();
-  assert.doesNotMatch(await page.locator('main').innerText(), /relay (?!start|init)[a-z]/);
+  assert.doesNotMatch(await page.locator('main').innerText(), /relay (?!start|init|shell)[a-z]/);
   await button.click();
 }
 
@@ -61,6 +61,22 @@ test('blockers, a paused flow, a run and a flow in the way each have a button', 
   await stage.getByRole('button', { name: 'Remove' }).click();
   await press(page, 'Cancel the run');
   await eventually('the run is cancelled', async () => (await card()).cancelled_by);
+});
+
+test('a card whose CLI no runner has is given another agent on its own page', async (t) => {
+  const team = await Team.start(t);
+  await team.api('PUT /api/harnesses/absent', { key: 'absent', command: 'no-such-cli' });
+  await team.api('PUT /api/agents/Absent', { name: 'Absent', harness: 'absent' });
+  const description = '$(command -v relay) outcome failed --detail "No database"';
+  await team.api('POST /api/cards', { title: 'One', description, stage: 'Next up', agent: 'Absent' });
+  const page = await team.signIn(browser);
+  await page.goto(`${team.url}/cards/1`);
+
+  const menu = page.getByLabel('Another agent');
+  const [agent] = await menu.selectOption({ index: 0 });
+  await press(page, 'Choose this agent');
+  await page.getByText('relay shell RLY-1').waitFor();
+  assert.equal((await team.api('GET /api/cards/1')).agent, agent);
 });
 
 test('two people who ask for the board at once each get their own page', async (t) => {

@@ -7,8 +7,9 @@ use relay::model::card::diagnosis::Verdict;
 use crate::support::verbs;
 
 /// The verbs that no snapshot shows at work, and why. Their usual errors are in snapshots.
-const WITHOUT_A_SNAPSHOT: [(&str, &str); 5] = [
+const WITHOUT_A_SNAPSHOT: [(&str, &str); 6] = [
     ("demo", "Its two cards run at once, so its log has no fixed order. See end_to_end/up.rs."),
+    ("shell", "It needs a terminal and a runner. See end_to_end/stepping_in.rs."),
     ("preview", "It runs until it is stopped, on a random port. See end_to_end/previews.rs."),
     ("land", "Only a shell node may run it. Its words are in a_real_runner_lands_a_card's log."),
     ("pull-request open", "It needs a shell node and GitHub. See end_to_end/pull_requests.rs."),

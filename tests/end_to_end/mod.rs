@@ -44,6 +44,7 @@ mod sign_ins;
 mod signing;
 mod stacks;
 mod steering;
+mod stepping_in;
 mod stopped_agents;
 mod stored_trees;
 mod supervisor;

@@ -85,6 +85,29 @@ board_cases! {
         retry-with Codex
         claim => harness=codex"
 
+    a_card_that_parked_on_a_refusal_goes_on_once_it_has_another_agent(two_steps()) "
+        runner 4 claude-code codex
+        new
+        a blocked +refusal=auth => fix~relay assign RLY-1 \"Codex\"
+        new
+        2: a blocked +refusal=billing
+        new
+        3: a blocked Other trouble => fix!~relay assign
+        wait 20m
+        patch {agent: 'Claude'} => run=parked needs_input
+        patch {agent: 'Codex'} => run=running
+        claim => claimed=RLY-1 a; harness=codex; session=none
+        2: settings {fallback_agents: 'Gemini'} => run=parked needs_input
+        2: settings {fallback_agents: 'Gemini, Codex'} => run=running
+        claim => claimed=RLY-2 a; harness=codex
+        3: patch {agent: 'Codex'} => run=parked needs_input"
+
+    a_card_whose_cli_is_missing_is_offered_the_other_agents(two_steps()) "
+        runner 1 codex
+        new
+        patch {agent: 'Gemini'} => why=harness_missing
+        => fix~relay assign RLY-1 NAME`, with one of: Claude, Codex"
+
     a_node_that_names_its_agent_does_not_fall_back(two_steps()) "
         runner 1 claude-code codex
         settings {fallback_agents: 'Codex'}

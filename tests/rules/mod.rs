@@ -37,6 +37,7 @@ mod script;
 mod search;
 mod settings;
 mod sources;
+mod terminals;
 mod tries;
 mod triggers;
 mod validation;

@@ -126,7 +126,12 @@ fn reasons_of_the_board_and_runners() -> Vec<Reason> {
         Reason::EarlierJobStopping,
         Reason::BehindARevert { revert: card() },
         Reason::HarnessAtItsCap { harness: name(), cap: 1 },
-        Reason::HarnessMissing { harness: name(), tied_to: None },
+        Reason::HarnessMissing {
+            harness: name(),
+            tied_to: None,
+            card: card(),
+            other_agents: vec![name()],
+        },
         Reason::HarnessSignedOut { harness: name() },
         Reason::HarnessAtItsUsageLimit { harness: name(), resets_at: time() },
         Reason::AnotherAgentIsIdle {

@@ -209,6 +209,8 @@ fn other_remedies() -> Vec<Remedy> {
         Remedy::UpdateRunner,
         Remedy::RunUnconfined,
         Remedy::InstallAgentCli,
+        Remedy::ChooseAgent { card: card(), agents: vec!["Codex".into()] },
+        Remedy::StepIn { card: card() },
         Remedy::SignAgentCliIn,
         Remedy::RaiseCapacity { runner: None },
         Remedy::FreeDiskOrMemory,

@@ -149,7 +149,7 @@ impl Simulation {
             AssignedWork::Restack(_) | AssignedWork::Revert(_) => {
                 return self.result_of_a_move(job);
             }
-            AssignedWork::Preview(_) => {
+            AssignedWork::Preview(_) | AssignedWork::Terminal(_) => {
                 let outcome = if roll < 10 { "blocked" } else { "succeeded" };
                 return request(json!({"lease_token": job.lease_token, "outcome": outcome}));
             }

@@ -3,6 +3,7 @@
 pub mod github;
 pub mod http;
 pub mod machines;
+pub mod pty;
 pub mod sandbox;
 pub mod served_board;
 pub mod team;

@@ -48,6 +48,7 @@ impl WriteTx<'_> {
         }
         if let Some(agent) = agent {
             self.assign(&mut card, agent.as_deref())?;
+            self.resume_with_the_chosen_agent(&mut card)?;
         }
         if let Some(owners) = owners {
             self.change_owners(&mut card, &owners)?;

@@ -10,7 +10,7 @@ use crate::model::ids::UserId;
 use crate::model::refusal::RefusalCode;
 
 impl WriteTx<'_> {
-    pub(super) fn change_owners(&self, card: &mut Card, owners: &[String]) -> Result<()> {
+    pub(in crate::board) fn change_owners(&self, card: &mut Card, owners: &[String]) -> Result<()> {
         let mut users = Vec::new();
         let mut names = Vec::new();
         for owner in owners.iter().filter(|owner| *owner != THE_AGENT) {
@@ -30,10 +30,16 @@ impl WriteTx<'_> {
         } else {
             (Some(OwnerKind::Human), format!("Gave the card to {}.", names.join(" and ")))
         };
+        if users.is_empty() {
+            self.refuse_if_a_terminal_is_open(card)?;
+        }
         let was_a_persons = card.is_owned_by_a_person();
         self.write_owners(card, holder, &users)?;
         self.record(card.id, EntryType::OwnersChanged, text)?;
 
+        if was_a_persons && has_the_agent && self.go_on_after_a_terminal(card)? {
+            return Ok(());
+        }
         let is_owned_by_a_person = card.is_owned_by_a_person();
         match RunDriver::of_active_run(self, card)? {
             Some(mut run) if is_owned_by_a_person && !was_a_persons => run.take_over(),

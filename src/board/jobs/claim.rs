@@ -45,6 +45,7 @@ impl WriteTx<'_> {
                 Work::Preview => self.start_a_previews_job(&job)?,
                 Work::Restack => self.start_a_restack(&job, runner)?,
                 Work::Revert => self.start_a_revert(&job, runner)?,
+                Work::Terminal => self.start_a_terminal(&job, runner)?,
             };
             if let Some(instructions) = instructions {
                 return self.grant_a_lease(job, instructions, runner, request.claim_seq).map(Some);

@@ -36,7 +36,12 @@ impl WriteTx<'_> {
                 Ok(self.db.save_attempt(&attempt)?)
             }
             // A turn's session is resumed only once its spend is known, which comes at its end.
-            Work::Talk | Work::Evidence | Work::Preview | Work::Restack | Work::Revert => Ok(()),
+            Work::Talk
+            | Work::Evidence
+            | Work::Preview
+            | Work::Restack
+            | Work::Revert
+            | Work::Terminal => Ok(()),
         }
     }
 }

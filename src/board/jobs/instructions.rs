@@ -102,6 +102,7 @@ impl ReadTx<'_> {
             findings: None,
             prior_detail: None,
             handover: None,
+            persons_work: None,
             test_command: None,
             earlier_work: None,
             review: None,

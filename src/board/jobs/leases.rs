@@ -102,6 +102,7 @@ impl WriteTx<'_> {
             }
             Work::Talk => self.end_turn(&job, TalkTurnEnding::Stopped, None)?,
             Work::Evidence | Work::Restack | Work::Revert => {}
+            Work::Terminal => self.note_a_stopped_terminal(&job)?,
             Work::Preview => {
                 let reason = self.reason_to_stop_preview(&job)?;
                 let detail =
@@ -124,6 +125,7 @@ impl WriteTx<'_> {
                 Work::Preview => self.reason_to_stop_preview(&job)?.is_none(),
                 Work::Restack => self.is_restack_wanted(&self.db.restack(&job.id)?)?,
                 Work::Revert => self.wanted_revert(&job)?.is_some(),
+                Work::Terminal => self.is_terminal_wanted(&job)?,
             };
             if !is_wanted {
                 self.revoke_job(job)?;
@@ -144,6 +146,7 @@ impl WriteTx<'_> {
             Work::Preview => self.take_back_a_preview(&job, loss),
             Work::Restack => self.take_back_a_restack(&job),
             Work::Revert => self.take_back_a_revert(&job),
+            Work::Terminal => self.take_back_a_terminal(&job, loss),
         }
     }
 

@@ -113,6 +113,9 @@ impl ReadTx<'_> {
             if matches!(live.job.work, Work::Talk) && live.location.holder.is_none() {
                 live.location.holder = self.db.last_talk_runner(live.job.card_id)?;
             }
+            if matches!(live.job.work, Work::Terminal) {
+                live.location.holder = Some(self.db.terminal(&live.job.id)?.runner_id);
+            }
             let tree_is_in_use = at_work.contains(&live.job.workspace_id);
             let runners =
                 RunnerOptions { connected: &connected, allowance: &allowance, tree_is_in_use };
@@ -149,9 +152,7 @@ impl ReadTx<'_> {
         for name in self.board.settings.fallbacks() {
             options.fallbacks.extend(agents.iter().find(|agent| same_name(&agent.name, name)));
         }
-        if options.fallbacks.is_empty() {
-            options.others.extend(agents);
-        }
+        options.others.extend(agents.iter().filter(|agent| agent.name != own.name));
         if matches!(live.job.work, Work::Talk) {
             let mut harnesses = self.harnesses()?;
             harnesses.retain(|harness| harness.can_talk());

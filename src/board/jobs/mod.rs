@@ -18,5 +18,6 @@ mod results;
 mod retries;
 mod revert;
 mod talk;
+mod terminal;
 mod uploads;
 mod views;

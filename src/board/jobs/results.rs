@@ -16,6 +16,7 @@ impl WriteTx<'_> {
             Work::Preview => self.report_a_preview(&job, report),
             Work::Restack => self.report_a_restack(&job, report),
             Work::Revert => self.report_a_revert(&job, report),
+            Work::Terminal => self.report_a_terminal(&job, report),
         }
     }
 
@@ -25,6 +26,8 @@ impl WriteTx<'_> {
         match &job.work {
             Work::Node(work) => self.note_an_attempts_spend(&job, work, notice),
             Work::Talk => self.note_a_turns_spend(&job, notice),
+            // What a person uses in a session is counted with that session's next attempt.
+            Work::Terminal => Ok(()),
             // These run no agent.
             Work::Evidence | Work::Preview | Work::Restack | Work::Revert => Ok(()),
         }

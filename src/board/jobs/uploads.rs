@@ -152,7 +152,10 @@ impl WriteTx<'_> {
     /// Records where a workspace's branch is, before a node runs on it.
     pub fn start_branch(&self, id: &JobId, start: BranchStart) -> Result<()> {
         let job = self.job_that_counts(id, &start.lease_token)?;
-        let mut attempt = self.db.attempt(work_on_a_branch(&job)?.attempt_id)?;
+        let attempt_id = match job.work {
+            Work::Terminal => None,
+            _ => Some(work_on_a_branch(&job)?.attempt_id),
+        };
         start.branch.check_for_a_card().map_err(Refusal::from)?;
         let mut workspace = self.db.workspace(job.workspace_id)?;
         if workspace.branch_origin == BranchOrigin::Proposed {
@@ -177,11 +180,15 @@ impl WriteTx<'_> {
             }
             self.record_as(Author::relay(), job.card_id, EntryType::TookIn, news)?;
         }
+        self.db.save_workspace(&workspace)?;
+        let Some(attempt_id) = attempt_id else {
+            return self.note_a_terminals_start(&job, start.git_sha);
+        };
+        let mut attempt = self.db.attempt(attempt_id)?;
         // Commits that were taken in are not this visit's work.
         if start.took_in_commits || attempt.start_sha.is_none() {
             attempt.start_sha = Some(start.git_sha);
         }
-        self.db.save_workspace(&workspace)?;
         Ok(self.db.save_attempt(&attempt)?)
     }
 
@@ -204,7 +211,7 @@ fn work_on_a_branch(job: &Job) -> Result<&NodeWork> {
 
 fn refuse_unless_it_commits(job: &Job) -> Result<()> {
     match job.work {
-        Work::Node(_) | Work::Restack | Work::Revert => Ok(()),
+        Work::Node(_) | Work::Restack | Work::Revert | Work::Terminal => Ok(()),
         Work::Talk | Work::Evidence | Work::Preview => {
             refuse(RefusalCode::Invalid, "This kind of job makes no commits.")
         }

@@ -111,7 +111,7 @@ impl ReadTx<'_> {
                     let attempt = self.db.attempt(work.attempt_id)?;
                     (attempt.node_key, attempt.queued_at)
                 }
-                Work::Evidence | Work::Preview | Work::Restack | Work::Revert => {
+                Work::Evidence | Work::Preview | Work::Restack | Work::Revert | Work::Terminal => {
                     (job.work.kind().to_string(), self.db.card(job.card_id)?.status_since)
                 }
             };

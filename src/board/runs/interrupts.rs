@@ -71,8 +71,8 @@ impl RunDriver<'_> {
         self.park(ParkedReason::Claimed)
     }
 
-    /// Goes on after a take-over. The session is a fresh one,
-    /// since the person may have changed anything.
+    /// Goes on after a take-over. The session is a fresh one, since the person may have changed
+    /// anything. Only after `relay shell` is it known what, and the claim then gives that session.
     pub fn hand_back(&mut self) -> Result<()> {
         self.note(EntryType::RunResumed, format!("Resumed the run at {}.", self.run.current_node))?;
         self.resume(SessionChoice::Fresh)

@@ -1,10 +1,12 @@
 //! A run and its card, changed together. This file has the run's changes of status; the others
 //! have its steps, its fan-outs, and what people do to it.
 
+mod after_a_terminal;
 mod commands;
 mod fan_out;
 mod green_build;
 mod interrupts;
+mod refused;
 mod rewinds;
 mod steps;
 mod views;

@@ -35,6 +35,13 @@ pub(super) struct JobDelay {
     refusals: Vec<PastRefusal>,
 }
 
+impl JobDelay {
+    /// Holds back only the CLIs that have been refused.
+    pub(super) fn after(refusals: Vec<PastRefusal>) -> JobDelay {
+        JobDelay { not_before: None, refusals }
+    }
+}
+
 /// Whether an agent's next attempt goes on in the session of its last.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum SessionChoice {

@@ -49,6 +49,11 @@ impl WriteTx<'_> {
         let has_another_zone = settings.time_zone != self.board.settings.time_zone;
         let before = std::mem::replace(&mut self.board.settings, settings.clone());
         self.measure_under_new_settings(&before)?;
+        if settings.fallback_agents != before.fallback_agents
+            || settings.default_agent != before.default_agent
+        {
+            self.resume_refused_runs()?;
+        }
         if has_another_zone {
             self.move_schedules_to_the_boards_zone()?;
         }

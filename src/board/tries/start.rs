@@ -140,6 +140,7 @@ impl ReadTx<'_> {
     fn flow_to_try(&self, card: &Card) -> Result<FlowHead> {
         self.refuse_for_a_try(card.id, "have tries of its own")?;
         self.refuse_another_workspace(card, "be tried")?;
+        self.refuse_if_a_terminal_is_open(card)?;
         let name = self.ref_of(card.id);
         let Some(head) = self.next_flow_for(card)? else {
             let stage = &self.columns.get(card.stage_id).name;

@@ -17,8 +17,12 @@ use crate::model::workspace::BranchOrigin;
 const RETAINED: &str = "retained";
 
 impl ReadTx<'_> {
-    /// What tells a runner to give up a card's tree, unless the card has an active run.
+    /// What tells a runner to give up a card's tree, unless the card has an active run or a person's
+    /// work there.
     pub(in crate::board) fn release_of(&self, card: &Card) -> Result<Option<TreeToRelease>> {
+        if self.keeps_its_tree_for_a_person(card)? {
+            return Ok(None);
+        }
         let status = match self.db.latest_run(card.id)? {
             Some(run) if run.status.is_active() => return Ok(None),
             Some(run) => run.status,
@@ -76,6 +80,7 @@ impl WriteTx<'_> {
     /// Has the runner remove a waiting card's worktree. The run stays, and gets a new tree later.
     pub fn release_worktree(&self, card_ref: &str) -> Result<TreeRelease> {
         let mut card = self.card(card_ref)?;
+        self.refuse_if_a_terminal_is_open(&card)?;
         let leased = self.db.leased_jobs()?;
         let mut of_this_card = leased.iter().filter(|job| job.card_id == card.id);
         if let Some(work) = of_this_card.find_map(|job| job.node()) {

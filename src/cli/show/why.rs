@@ -12,5 +12,8 @@ pub fn why(diagnosis: &Diagnosis) -> String {
     if let Some(fix) = &diagnosis.fix {
         lines.push(next_step(&fix.to_string()));
     }
+    if let Some(step_in) = &diagnosis.step_in {
+        lines.push(step_in.to_string());
+    }
     lines.join("\n")
 }

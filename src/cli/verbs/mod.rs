@@ -35,6 +35,7 @@ mod search;
 mod serve;
 mod set_up;
 mod settings;
+mod shell;
 mod stacks;
 mod stages;
 mod talk;
@@ -227,6 +228,7 @@ pub enum HandOverVerb {
     Own(owners::OwnArgs),
     Release(owners::ReleaseArgs),
     Take(owners::TakeArgs),
+    Shell(shell::ShellArgs),
     NeedsInput(questions::NeedsInputArgs),
     Answer(questions::AnswerArgs),
     Approve(review::ApproveArgs),
@@ -250,6 +252,7 @@ impl HandOverVerb {
             Self::Own(verb) => verb.run(board),
             Self::Release(verb) => verb.run(board),
             Self::Take(verb) => verb.run(board),
+            Self::Shell(verb) => verb.run(board),
             Self::NeedsInput(verb) => verb.run(board),
             Self::Answer(verb) => verb.run(board),
             Self::Approve(verb) => verb.run(board),

@@ -5,9 +5,9 @@ use clap::Args;
 
 use super::why::report_stage;
 use crate::cli::connection::Connection;
-use crate::cli::input::CardArgument;
+use crate::cli::input::{CardArgument, TextArgument};
 use crate::model::api::endpoints;
-use crate::model::api::requests::CardPatch;
+use crate::model::api::requests::{CardPatch, NewComment};
 
 /// Hand a card to the agent
 #[derive(Args)]
@@ -15,12 +15,21 @@ use crate::model::api::requests::CardPatch;
 pub struct OwnArgs {
     #[command(flatten)]
     card: CardArgument,
+    /// What the agent should know or do next
+    note: Option<TextArgument>,
 }
 
 impl OwnArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
-        set_owners(board, &self.card, vec!["agent".to_owned()], "Handed over")
+        let Some(note) = &self.note else { return hand_to_the_agent(board, &self.card) };
+        let note = NewComment { body: note.read()? };
+        let card = board.send(endpoints::HAND_BACK_CARD.at(&self.card).body(&note))?;
+        report_stage(board, card, "Handed over")
     }
+}
+
+pub(super) fn hand_to_the_agent(board: &Connection, card: &CardArgument) -> Result<()> {
+    set_owners(board, card, vec!["agent".to_owned()], "Handed over")
 }
 
 /// Leave a card without an owner

@@ -48,6 +48,8 @@ pub struct CardFacts<'a> {
     pub tries: Vec<TryFacts>,
     /// Its number and its state, if it is itself a try.
     pub as_a_try: Option<(u32, TryState)>,
+    /// An agent has begun on its code, so `relay shell` has something to open.
+    pub has_a_tree_to_open: bool,
     pub snapshot: &'a BoardSnapshot,
     /// Disabled ones too.
     pub flows: &'a [FlowHead],
@@ -78,6 +80,8 @@ pub struct StoppedCardFacts {
     pub lacks_tasks: bool,
     /// What the board must be given before the node that it stopped at can run.
     pub missing_set_up: Vec<Remedy>,
+    /// An agent that could go on, if it stopped because its own was refused.
+    pub idle_agent: Option<String>,
 }
 
 /// Says why a card is where it is, with the evidence.
@@ -94,7 +98,14 @@ pub fn explain(facts: &CardFacts) -> Diagnosis {
         facts.outside_every_line()
     };
 
+    let could_use_a_person = matches!(
+        reason,
+        Reason::Trouble { .. } | Reason::RunFailed { .. } | Reason::OwnedByPeople { .. }
+    );
     let mut diagnosis = Diagnosis::from(reason);
+    if could_use_a_person && facts.has_a_tree_to_open {
+        diagnosis.step_in = Some(Remedy::StepIn { card: facts.card_ref.clone() }.into());
+    }
     if let Some(attempt) = facts.rewound_to {
         diagnosis.detail = diagnosis.detail.after(format!("It was rewound to attempt {attempt}."));
     }
@@ -223,7 +234,10 @@ impl CardFacts<'_> {
         if self.card.is_over_budget {
             return Reason::CardBudgetSpent { card, last_words, question, attempt, may_retry };
         }
-        let first = self.stop.missing_set_up.clone();
+        let mut first = self.stop.missing_set_up.clone();
+        if let Some(agent) = self.stop.idle_agent.clone() {
+            first.push(Remedy::UseAgent { card: card.clone(), agent });
+        }
         Reason::Trouble { card, last_words, question, attempt, may_retry, first }
     }
 

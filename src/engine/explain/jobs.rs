@@ -46,7 +46,9 @@ pub fn queued_job(queued: &LiveJob, snapshot: &BoardSnapshot, all_runners: &[Run
         Some(ClaimObstacle::AtItsCap(cap)) => Reason::HarnessAtItsCap { harness, cap },
         Some(ClaimObstacle::HarnessMissing) => {
             let tied_to = if queued.can_move() { None } else { tie.map(|tie| tie.runner) };
-            Reason::HarnessMissing { harness, tied_to }
+            let card = queued.job.card_id.to_ref(&snapshot.board_key);
+            let other_agents = queued.agent.others.clone();
+            Reason::HarnessMissing { harness, tied_to, card, other_agents }
         }
         Some(ClaimObstacle::SignedOut) => Reason::HarnessSignedOut { harness },
         Some(ClaimObstacle::RateLimited(until)) => {

@@ -61,7 +61,7 @@ pub enum Reason {
         question: Option<EntryId>,
         attempt: Option<AttemptId>,
         may_retry: bool,
-        /// What the board lacks for the node, such as a test command.
+        /// What the board lacks for the node, such as a test command, or an agent that could go on.
         first: Vec<Remedy>,
     },
     CardBudgetSpent {
@@ -205,6 +205,9 @@ pub enum Reason {
     HarnessMissing {
         harness: String,
         tied_to: Option<String>,
+        card: CardRef,
+        /// The agents that the card could be given instead.
+        other_agents: Vec<String>,
     },
     HarnessSignedOut {
         harness: String,
@@ -410,10 +413,17 @@ impl Reason {
             Self::AnotherAgentIsIdle { wait, card, agent } => {
                 let mut fix =
                     Message::from(format!("It can wait for its own agent, or go to {agent}."));
-                for remedy in wait.fix().unwrap_or_default().remedies() {
-                    fix = fix.with(remedy.clone());
+                let mut remedies = wait.fix().unwrap_or_default().remedies().to_vec();
+                let menu = remedies.pop_if(|last| matches!(last, Remedy::ChooseAgent { .. }));
+                remedies.push(Remedy::UseAgent { card, agent });
+                for remedy in remedies.into_iter().chain(menu) {
+                    fix = fix.with(remedy);
                 }
-                return Some(fix.with(Remedy::UseAgent { card, agent }));
+                return Some(fix);
+            }
+            Self::HarnessMissing { card, other_agents: agents, .. } if !agents.is_empty() => {
+                let install = Message::from(Remedy::InstallAgentCli);
+                return Some(install.with(Remedy::ChooseAgent { card, agents }));
             }
             Self::HarnessMissing { .. } => Remedy::InstallAgentCli,
             Self::HarnessSignedOut { .. } => Remedy::SignAgentCliIn,

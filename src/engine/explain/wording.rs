@@ -20,6 +20,7 @@ impl From<Reason> for Diagnosis {
             verdict: reason.verdict(),
             detail: reason.detail().trim().into(),
             fix: reason.fix(),
+            step_in: None,
             evidence: reason.into_evidence(),
         }
     }
@@ -152,10 +153,10 @@ impl Reason {
                 let jobs = text::count(*cap as usize, "job");
                 format!("{harness} is at its cap of {jobs} at once.")
             }
-            Self::HarnessMissing { harness, tied_to: Some(runner) } => {
+            Self::HarnessMissing { harness, tied_to: Some(runner), .. } => {
                 format!("It cannot leave {runner}, which does not have {harness}.")
             }
-            Self::HarnessMissing { harness, tied_to: None } => {
+            Self::HarnessMissing { harness, tied_to: None, .. } => {
                 format!("No runner that can take it has {harness}.")
             }
             Self::AnotherAgentIsIdle { wait, agent, .. } => {

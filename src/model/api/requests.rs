@@ -13,6 +13,7 @@ use crate::model::card::timeline::Question;
 use crate::model::ids::{AttemptId, EntryId, TaskId};
 use crate::model::repository::CloneIdentity;
 use crate::model::rewind::RewindTarget;
+use crate::model::terminal::TerminalMode;
 
 macro_rules! requests {
     ($($(#[$doc:meta])* pub struct $name:ident $fields:tt)+) => {$(
@@ -131,6 +132,10 @@ requests! {
 
     /// A comment or a steer.
     pub struct NewComment { pub body: String }
+
+    /// A person's wish to work in a card's tree. `clones` are the ids of the clones whose runners
+    /// they can reach, which are those that they run on their own machine.
+    pub struct TerminalRequest { pub mode: TerminalMode, pub clones: Vec<String> }
 
     /// A file to attach to a card.
     pub struct NewAttachment {

@@ -118,7 +118,9 @@ impl Access {
                 "this is not a job's token. Write a comment.".to_owned()
             }
             Some(role) => format!("this key's role is {role}. Ask an admin, or for another key."),
-            None if !caller.is_job() => "a talk turn only reads.".to_owned(),
+            None if !caller.is_job() => {
+                "the token of a talk turn or of `relay shell` only reads.".to_owned()
+            }
             None => "this is a job's token. Ask a person with `relay needs-input`.".to_owned(),
         };
         Err(RefusalCode::Forbidden.because(format!("Only {} may do that, and {next}", self.who())))

@@ -22,6 +22,9 @@ views! {
         pub evidence: DiagnosisEvidence,
         /// The command or action that would move the card; `None` when it is moving or finished.
         pub fix: Option<Message>,
+        /// How to work on it beside its agent, where it has stopped or is a person's.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub step_in: Option<Message>,
     }
 
     /// The facts behind a diagnosis. Each is there only where it bears on the reason.

@@ -51,6 +51,7 @@ vocabulary! {
         RunCancelled = "run_cancelled",
         Salvaged = "salvaged",
         TookIn = "took_in",
+        SteppedIn = "stepped_in",
         Landed = "landed",
         Alarm = "alarm",
         Restacked = "restacked",

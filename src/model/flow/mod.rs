@@ -218,6 +218,11 @@ impl NodeType {
 }
 
 impl Node {
+    /// Whether it is an agent's step that does the card's work, and does not only check it.
+    pub fn is_an_agent_that_writes(&self) -> bool {
+        self.kind == NodeType::Agent && self.role != Some(NodeRole::Check)
+    }
+
     pub fn timeout(&self) -> Duration {
         let minutes = self.timeout_minutes.as_ref().and_then(|minutes| minutes.as_f64());
         Duration::from_secs_f64(minutes.unwrap_or(TIMEOUT_MINUTES) * 60.0)

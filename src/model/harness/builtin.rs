@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use crate::model::embedded::{self, AGENTS, HARNESSES, RELEASED_HARNESSES};
 use crate::model::flow::command_template::CommandTemplate;
-use crate::model::harness::sandbox::HarnessSandbox;
+use crate::model::harness::sandbox::{FlagChange, HarnessSandbox};
 use crate::model::harness::{Agent, Harness};
 
 pub fn harnesses() -> &'static [Harness] {
@@ -27,16 +27,22 @@ impl Harness {
     /// The harness as it runs inside Relay's sandbox, with its flags changed for that.
     pub fn inside_the_sandbox(&self) -> Result<Harness, String> {
         let Some(sandbox) = self.sandbox_needs() else { return Ok(self.clone()) };
-        let change = |command: &CommandTemplate| {
+        let change_with = |command: &CommandTemplate, more: &[FlagChange]| {
             let mut source = String::from(command.clone());
-            for flag in &sandbox.flags {
+            for flag in sandbox.flags.iter().chain(more) {
                 source = flag.apply(&source);
             }
             CommandTemplate::try_from(source).map_err(|reason| {
                 format!("With the sandbox flags of the harness {}, {reason}.", self.key)
             })
         };
+        let change = |command: &CommandTemplate| change_with(command, &[]);
+        let mut interactive = self.interactive.clone();
+        if let Some(form) = &mut interactive {
+            form.command = change_with(&form.command, &std::mem::take(&mut form.flags))?;
+        }
         Ok(Harness {
+            interactive,
             command: change(&self.command)?,
             resume_command: self.resume_command.as_ref().map(change).transpose()?,
             talk_command: self.talk_command.as_ref().map(change).transpose()?,

@@ -2,6 +2,7 @@
 
 pub mod account;
 pub(super) mod builtin;
+pub mod interactive;
 pub mod sandbox;
 mod upgrade;
 pub mod usage;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::flow::command_template::CommandTemplate;
 use crate::model::harness::account::Account;
+use crate::model::harness::interactive::InteractiveForm;
 use crate::model::harness::sandbox::HarnessSandbox;
 use crate::model::harness::usage::{UsageRule, UsageSource};
 use crate::model::input::json_path::{Condition, JsonPath};
@@ -29,6 +31,9 @@ pub struct Harness {
     /// A read-only command for talk, with its resume part in brackets.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub talk_command: Option<CommandTemplate>,
+    /// How `relay shell` opens the CLI for a person. A built-in CLI's is the default for that program.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub interactive: Option<InteractiveForm>,
     /// Exits 0 when the CLI is signed in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signed_in_check: Option<CommandTemplate>,

@@ -18,8 +18,17 @@ const UPGRADED: [&str; 7] = [
 
 impl Harness {
     /// The harness with what the built-in one for its program has gained since release 0.1.0.
-    /// One that has `accounts` was written since, and stays as it is.
     pub fn upgraded(&self) -> Harness {
+        let interactive = self.interactive.clone().or_else(|| {
+            let name = self.command.cli_name();
+            let current = builtin::harnesses().iter().find(|one| one.command.cli_name() == name)?;
+            current.interactive.as_ref()?.for_a_copy(&self.command, &current.command)
+        });
+        Harness { interactive, ..self.with_upgraded_fields() }
+    }
+
+    /// One that has `accounts` was written since that release, and stays as it is.
+    fn with_upgraded_fields(&self) -> Harness {
         let has_the_same_cli =
             |other: &&Harness| other.command.cli_name() == self.command.cli_name();
         let released = builtin::released_harnesses().iter().find(has_the_same_cli);

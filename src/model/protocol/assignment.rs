@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::check_in::AssignedRepo;
 use super::known_commits::KnownCommits;
 use super::stacks::{AssignedParent, RestackAssignment, RevertAssignment};
+use super::terminals::PersonsWork;
 use crate::model::api::lenient;
 use crate::model::evidence::Experiment;
 use crate::model::flow::{Isolation, NodeType};
@@ -15,6 +16,7 @@ use crate::model::harness::Harness;
 use crate::model::ids::{BranchName, CardRef, CommitId, JobId, RunId};
 use crate::model::run::Outcome;
 use crate::model::run::spend::Spend;
+use crate::model::terminal::TerminalMode;
 use crate::model::vocabulary::vocabulary;
 
 /// A claimed job: all that a runner needs to do it.
@@ -55,13 +57,14 @@ pub enum AssignedWork {
     Preview(PreviewAssignment),
     Restack(Box<RestackAssignment>),
     Revert(Box<RevertAssignment>),
+    Terminal(Box<TerminalAssignment>),
 }
 
 vocabulary! {
     /// The kinds of job, by their names in JSON and SQL.
     JobKind {
         Node = "node", Talk = "talk", Evidence = "evidence", Preview = "preview",
-        Restack = "restack", Revert = "revert",
+        Restack = "restack", Revert = "revert", Terminal = "terminal",
     }
 }
 
@@ -72,7 +75,7 @@ impl JobKind {
 
     pub fn uses_the_cards_work_tree(self) -> bool {
         match self {
-            JobKind::Node | JobKind::Talk => true,
+            JobKind::Node | JobKind::Talk | JobKind::Terminal => true,
             JobKind::Evidence | JobKind::Preview | JobKind::Restack | JobKind::Revert => false,
         }
     }
@@ -126,6 +129,14 @@ pub struct PreviewAssignment {
     pub setup_command: Option<String>,
 }
 
+/// What a runner needs for a person's terminal.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TerminalAssignment {
+    pub mode: TerminalMode,
+    /// The tree is made ready as for this step of an agent's, which names the CLI and the session.
+    pub step: NodeAssignment,
+}
+
 /// Which agent CLI a job starts, with which values, and in which session.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct AgentSettings {
@@ -149,6 +160,7 @@ impl Assignment {
             AssignedWork::Preview(_) => JobKind::Preview,
             AssignedWork::Restack(_) => JobKind::Restack,
             AssignedWork::Revert(_) => JobKind::Revert,
+            AssignedWork::Terminal(_) => JobKind::Terminal,
         }
     }
 
@@ -174,6 +186,7 @@ impl Assignment {
         match &self.work {
             AssignedWork::Node(node) => &node.agent,
             AssignedWork::Talk(agent) => agent,
+            AssignedWork::Terminal(terminal) => &terminal.step.agent,
             AssignedWork::Evidence(_)
             | AssignedWork::Preview(_)
             | AssignedWork::Restack(_)
@@ -188,7 +201,7 @@ impl Assignment {
             AssignedWork::Evidence(_) | AssignedWork::Restack(_) | AssignedWork::Revert(_) => {
                 Some((Isolation::Exclusive, &self.card_ref))
             }
-            AssignedWork::Talk(_) | AssignedWork::Preview(_) => None,
+            AssignedWork::Talk(_) | AssignedWork::Preview(_) | AssignedWork::Terminal(_) => None,
         }
     }
 }
@@ -296,6 +309,9 @@ pub struct CardVariables {
     /// What an agent is told when it takes over a step that another session began.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub handover: Option<String>,
+    /// For an agent node in a tree where people have worked since the last one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub persons_work: Option<PersonsWork>,
     pub guidance: Option<String>,
     /// A list of the rules for the whole board and for the card's repository, if there are any.
     #[serde(default, skip_serializing_if = "Option::is_none")]

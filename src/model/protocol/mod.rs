@@ -7,6 +7,7 @@ mod issues;
 mod known_commits;
 mod results;
 mod stacks;
+mod terminals;
 
 pub use self::assignment::*;
 pub use self::base_trial::*;
@@ -15,6 +16,7 @@ pub use self::issues::*;
 pub use self::known_commits::*;
 pub use self::results::*;
 pub use self::stacks::*;
+pub use self::terminals::*;
 
 /// The header that has the lease's token, when the body is a file.
 pub const LEASE_HEADER: &str = "Relay-Lease-Token";

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::check_in::RunnerInfo;
+use super::terminals::TerminalReport;
 use super::{BaseCheck, TreeToRelease};
 use crate::model::api::lenient;
 use crate::model::evidence::measurement::{ExperimentReport, ReportedCounts};
@@ -60,6 +61,9 @@ pub struct JobReport {
     /// The results of an `evidence` job.
     #[serde(deserialize_with = "lenient::list", skip_serializing_if = "Vec::is_empty")]
     pub experiments: Vec<ExperimentReport>,
+    /// The result of a `terminal` job.
+    #[serde(deserialize_with = "lenient::if_readable", skip_serializing_if = "Option::is_none")]
+    pub terminal: Option<TerminalReport>,
 }
 
 impl JobReport {

@@ -19,6 +19,11 @@ pub enum Remedy {
         card: CardRef,
         agent: String,
     },
+    /// Give the card to one of these.
+    ChooseAgent {
+        card: CardRef,
+        agents: Vec<String>,
+    },
     Acknowledge {
         card: CardRef,
         alarms: Vec<Alarm>,
@@ -170,6 +175,9 @@ pub enum Remedy {
     },
     FreeDiskOrMemory,
     CheckSilentRunner,
+    StepIn {
+        card: CardRef,
+    },
     /// A line to type as it is, such as a harness's own for signing in.
     RunInATerminal {
         command: String,

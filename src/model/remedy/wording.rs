@@ -45,6 +45,10 @@ impl Remedy {
                      fallback_agents {name}` to let it take over on any card."
                 ))
             }
+            Remedy::ChooseAgent { card, agents } => Advice(format!(
+                "Or run `relay assign {card} NAME`, with one of: {}.",
+                agents.join(", ")
+            )),
             Remedy::Acknowledge { card, alarms } => Advice(format!(
                 "{} Then run `relay acknowledge {card}`, and the card goes on.",
                 Alarm::how_to_undo(alarms)
@@ -159,10 +163,7 @@ impl Remedy {
                 Advice("Run `relay update` there, and then `relay start`.".into())
             }
             Remedy::RunUnconfined => Advice(Remedy::HOW_TO_RUN_UNCONFINED.into()),
-            Remedy::InstallAgentCli => Advice(
-                "Install that CLI on the runner, or choose another agent: `relay agent list`."
-                    .into(),
-            ),
+            Remedy::InstallAgentCli => Advice("Install that CLI on the runner.".into()),
             Remedy::SignAgentCliIn => Advice(
                 "Sign it in there. `relay runners` shows which, and it is noticed within a minute."
                     .into(),
@@ -179,6 +180,9 @@ impl Remedy {
             }
             Remedy::CheckSilentRunner => {
                 Advice("Check that machine. The job is taken back when its lease ends.".into())
+            }
+            Remedy::StepIn { card } => {
+                Advice(format!("To work on it beside its agent, run `relay shell {card}`."))
             }
             Remedy::RunInATerminal { command } => Command(command.clone()),
 

@@ -20,6 +20,8 @@ pub struct AgentChoice {
     pub replaces: Option<UnavailableAgent>,
     /// An agent that could run the job now, while its own cannot and the board has no fallbacks.
     pub idle: Option<String>,
+    /// The agents that a person could give it to, while its own cannot run it.
+    pub others: Vec<String>,
     /// Some runner can start it now, or after a reset whose time is known.
     pub will_start: bool,
 }

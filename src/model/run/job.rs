@@ -61,6 +61,8 @@ pub enum Work {
     Restack,
     /// Making the commit of the revert that the job's card carries out.
     Revert,
+    /// The person's terminal that has the job's id.
+    Terminal,
 }
 
 /// The attempt that a job carries, with what each claim must know of its node.
@@ -151,7 +153,7 @@ impl Job {
             Work::Evidence | Work::Restack | Work::Revert => {
                 Some((Isolation::Exclusive, self.card_id))
             }
-            Work::Talk | Work::Preview => None,
+            Work::Talk | Work::Preview | Work::Terminal => None,
         }
     }
 
@@ -173,6 +175,7 @@ impl Work {
             Work::Preview => JobKind::Preview,
             Work::Restack => JobKind::Restack,
             Work::Revert => JobKind::Revert,
+            Work::Terminal => JobKind::Terminal,
         }
     }
 
@@ -180,9 +183,12 @@ impl Work {
     pub fn isolation(&self) -> Isolation {
         match self {
             Work::Node(node) => node.isolation,
-            Work::Talk | Work::Evidence | Work::Preview | Work::Restack | Work::Revert => {
-                Isolation::Exclusive
-            }
+            Work::Talk
+            | Work::Evidence
+            | Work::Preview
+            | Work::Restack
+            | Work::Revert
+            | Work::Terminal => Isolation::Exclusive,
         }
     }
 
@@ -190,6 +196,7 @@ impl Work {
     pub fn lease_length(&self, settings: &Settings) -> Duration {
         match self {
             Work::Node(node) => settings.lease(node.isolation),
+            Work::Terminal => settings.lease(Isolation::Exclusive),
             // These write nothing of the card's, so the shorter lease is safe.
             Work::Talk | Work::Evidence | Work::Preview | Work::Restack | Work::Revert => {
                 settings.lease(Isolation::SharedClean)
@@ -206,7 +213,7 @@ impl Work {
     pub fn rank(&self) -> u8 {
         match self {
             // A person is waiting for it.
-            Work::Talk | Work::Preview => 0,
+            Work::Talk | Work::Preview | Work::Terminal => 0,
             Work::Node(_) | Work::Restack | Work::Revert => 1,
             Work::Evidence => 2,
         }
@@ -223,6 +230,7 @@ impl LiveJob {
     /// Whether a runner other than its workspace's holder could do it.
     pub fn can_move(&self) -> bool {
         self.location.can_move(match self.job.work {
+            Work::Terminal => WorkspaceUse::Run { is_pinned: true },
             Work::Node(_) => WorkspaceUse::Run { is_pinned: self.run_is_pinned },
             Work::Talk | Work::Evidence | Work::Preview | Work::Restack | Work::Revert => {
                 WorkspaceUse::Reading

@@ -69,6 +69,16 @@ impl TreeLayout {
         self.private.join("nodes")
     }
 
+    /// The folder of what a person's own git needs in this tree.
+    pub fn editor_folder(&self) -> PathBuf {
+        self.private.join("editor")
+    }
+
+    /// The setting of the clone's that names the settings for that git.
+    pub(super) fn editor_include(&self) -> String {
+        format!("includeIf.gitdir:**/worktrees/{}.path", self.name)
+    }
+
     /// The branch that the tree is on, as the clone knows it.
     pub fn branch(&self) -> Result<Option<BranchName>> {
         if !self.registered().exists() {
@@ -104,6 +114,13 @@ impl TreeLayout {
         if self.tree.exists() {
             std::fs::set_permissions(&self.tree, PermissionsExt::from_mode(0o755))?;
             JobFolder::open(&self.tree)?.remove(".git")?;
+        }
+        if self.editor_folder().exists() {
+            let unset = ["config", "--local", "--unset", &self.editor_include()];
+            // A setting that stays names a file that is gone, and git passes over that.
+            if let Err(failure) = self.repo.git().try_output(&unset)? {
+                log::debug!("{}: {failure}", self.owner);
+            }
         }
         remove_folder(&self.private)?;
         for reference in self.repo.refs_under(&self.pins())?.keys() {

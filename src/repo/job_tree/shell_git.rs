@@ -50,6 +50,22 @@ impl JobTree {
         Ok(vec![include(registered), include(private)])
     }
 
+    /// Leaves the tree for a person's own git, which then runs no hook there, and its filters only in
+    /// the sandbox. No variable reaches that git, so the clone's settings name these for this tree.
+    pub fn leave_for_an_editor(
+        &self,
+        base: &BaseBranch,
+        sandbox: &SandboxShellPrefixes,
+    ) -> Result<()> {
+        let layout = &self.layout;
+        let settings = self.settings_for_a_shell(base, "/dev/null".as_ref(), sandbox)?;
+        let file = layout.editor_folder().join("gitconfig");
+        std::fs::write(&file, config::config_file_text(&settings))?;
+        let include = layout.editor_include();
+        layout.repo.git().run(&["config", "--local", &include, &file.to_string_lossy()])?;
+        self.leave_for_a_shell()
+    }
+
     /// Writes a script for each of the tree's hooks, which runs that hook in the sandbox.
     fn write_forwarding_hooks(&self, folder: &Path, sandbox: &SandboxShellPrefixes) -> Result<()> {
         std::fs::create_dir_all(folder)?;

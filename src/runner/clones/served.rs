@@ -172,6 +172,7 @@ impl ServedClone {
             publisher: Publisher::new(repo.clone(), base.clone()),
             listings: Mutex::default(),
             shells: state.join("shells"),
+            terminals: self.setup.folder.join(job::terminal::socket::FOLDER),
             state,
             test_runs: Default::default(),
             base_results: Default::default(),

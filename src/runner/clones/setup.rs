@@ -78,6 +78,18 @@ impl RunnerSetup {
         Ok(folder_of(&home::data()?, clone_id))
     }
 
+    /// The ids of the clones in which this user has had a runner on this machine.
+    pub fn clones_of_this_user() -> Result<Vec<String>> {
+        let folder = folder_of(&home::data()?, "");
+        let mut ids = Vec::new();
+        if folder.exists() {
+            for entry in folder.read_dir()? {
+                ids.push(entry?.file_name().to_string_lossy().into_owned());
+            }
+        }
+        Ok(ids)
+    }
+
     /// Takes the sole right to be this clone's runner.
     pub fn lock(mut self) -> Result<RunnerSetup> {
         let lock = File::create(self.folder.join("runner.lock"))?;

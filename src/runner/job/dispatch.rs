@@ -10,7 +10,7 @@ use super::launcher::JobLauncher;
 use super::outcome::NodeResult;
 use super::parts::RunnerParts;
 use super::requests::RequestHandler;
-use super::{agent, node, preview, restack, revert, verify};
+use super::{agent, node, preview, restack, revert, terminal, verify};
 use crate::model::flow::Isolation;
 use crate::model::protocol::{AssignedWork, JobReport, NodeAssignment};
 use crate::model::run::Outcome;
@@ -43,6 +43,7 @@ pub fn run(
     let context = JobContext { job: held, link: &parts.link, log, tools };
     match &job.work {
         AssignedWork::Node(node) => run_a_node(parts, node, context, bundle, finished),
+        AssignedWork::Terminal(work) => run_a_node(parts, &work.step, context, bundle, finished),
         AssignedWork::Preview(work) => preview::run(parts, work, context),
         AssignedWork::Restack(work) => restack::run(parts, work, context, bundle, finished),
         AssignedWork::Revert(work) => revert::run(work, context, bundle, finished),
@@ -100,8 +101,11 @@ fn run_a_node<'job>(
         has_reused_a_pass: false,
         start: parts.publisher.repo.tip(&launcher.branch)?,
     };
-    let node_result =
-        requests.during(tools.commands.temporary_folder(), || node::run(&mut attempt));
+    let work = || match &held.assignment.work {
+        AssignedWork::Terminal(work) => terminal::run(&mut attempt, work.mode),
+        _ => node::run(&mut attempt),
+    };
+    let node_result = requests.during(tools.commands.temporary_folder(), work);
     launcher.note_a_session(held.session_id())?;
     let node_result = node_result?;
     finished.checkpoint = attempt.checkpoint(bundle)?;

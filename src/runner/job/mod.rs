@@ -24,6 +24,7 @@ mod set_up;
 pub mod shell_git;
 mod shell_node;
 mod spend;
+pub mod terminal;
 mod usage;
 pub mod verify;
 mod work;

@@ -86,7 +86,10 @@ fn run_by_type(attempt: &mut RunningAttempt) -> Result<NodeResult> {
 
 /// Takes the tree back from the node, salvages what it has dropped since `start`, and gives the clone
 /// its commits.
-fn take_out_the_work(attempt: &mut RunningAttempt, start: Option<&HeadPosition>) -> Result<()> {
+pub(super) fn take_out_the_work(
+    attempt: &mut RunningAttempt,
+    start: Option<&HeadPosition>,
+) -> Result<()> {
     let node = attempt.node;
     if !attempt.has_reused_a_pass {
         // The node may have pushed, so the remote has to be asked again.

@@ -33,6 +33,8 @@ pub struct RunnerParts {
     pub listings: Mutex<BTreeMap<RunId, RemoteListing>>,
     /// Holds what each shell node's git needs while that node runs.
     pub shells: PathBuf,
+    /// Holds the socket of each person's terminal until they have connected.
+    pub terminals: PathBuf,
     /// The folder of what the runner stores for this board and repository.
     pub state: PathBuf,
     pub test_runs: verify::TestRuns,

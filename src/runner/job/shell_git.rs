@@ -47,6 +47,34 @@ struct InSandboxSetup {
     confinement: Confinement,
 }
 
+impl InSandboxSetup {
+    /// Writes its file, and returns the shell line that starts `relay in-sandbox` with that.
+    fn save_in(&self, folder: &Path, executable: &Path) -> Result<String> {
+        let file = folder.join("orders.json");
+        std::fs::write(&file, serde_json::to_vec(self)?)?;
+        Ok(shlex::try_join([&executable.to_string_lossy(), VERB, &file.to_string_lossy()])?)
+    }
+}
+
+/// Leaves a tree for the git of a person's editor, which goes on after the job has ended.
+pub(super) fn leave_for_an_editor(launcher: &JobLauncher, tree: &JobTree) -> Result<()> {
+    let executor = &launcher.parts.executor;
+    let folder = launcher.layout.editor_folder();
+    let temporary = folder.join("tmp");
+    home::create_private_folder(&temporary)?;
+    let mut confinement = launcher.confine(HomeKind::Agents)?;
+    let variables = executor.environment.inside.clone();
+    confinement.job_sandbox = executor.sandbox.for_job(HomeKind::Agents, &temporary, variables)?;
+    let base = launcher.tools.publisher.base.clone();
+    let setup = InSandboxSetup { layout: launcher.layout.clone(), base, confinement };
+    let start = setup.save_in(&folder, &executor.executable)?;
+    let commands = SandboxShellPrefixes {
+        hook: &format!("{start} hook"),
+        command: &format!("{start} command"),
+    };
+    tree.leave_for_an_editor(&setup.base, &commands)
+}
+
 impl ShellGit {
     /// Writes the file for `relay in-sandbox`, and works out the settings that make git start that.
     pub fn prepare(launcher: &JobLauncher, tree: &JobTree) -> Result<ShellGit> {
@@ -59,13 +87,7 @@ impl ShellGit {
             // A hook is whatever the card has made of it, so it does not get the verdicts' home.
             confinement: launcher.confine(HomeKind::Agents)?,
         };
-        let file = folder.path().join("orders.json");
-        std::fs::write(&file, serde_json::to_vec(&setup)?)?;
-        let start = shlex::try_join([
-            &parts.executor.executable.to_string_lossy(),
-            VERB,
-            &file.to_string_lossy(),
-        ])?;
+        let start = setup.save_in(folder.path(), &parts.executor.executable)?;
         let commands = SandboxShellPrefixes {
             hook: &format!("{start} hook"),
             command: &format!("{start} command"),

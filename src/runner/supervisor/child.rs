@@ -21,6 +21,7 @@ use signal_hook::iterator::Signals;
 use super::messages::{self, SupervisorReply, SupervisorRequest};
 use super::processes::{self, GRACE, KILL_AGAIN_AFTER};
 use super::system::uptime;
+use super::terminal;
 use crate::runner::sandbox::backend;
 
 /// The longest wait between two readings of the clock. Timers stand still while the machine sleeps.
@@ -73,7 +74,9 @@ fn run(
         Err(error) => return Ok(SupervisorReply::CouldNotStart(format!("{error:#}"))),
     };
     let (sender, events) = unbounded();
-    in_background(&sender, move |sender| reap(command, sender));
+    let options =
+        if request.input_is_its_terminal { WaitOptions::UNTRACED } else { WaitOptions::empty() };
+    in_background(&sender, move |sender| reap(command, options, sender));
     in_background(&sender, move |sender| forward_deadlines(from_runner, sender));
     in_background(&sender, move |sender| forward_signal(signals, sender));
 
@@ -90,9 +93,10 @@ fn start(request: &SupervisorRequest, input: Option<OwnedFd>) -> Result<Child> {
     let mut command = Command::new(program);
     command.args(arguments).env_clear().envs(&request.variables).current_dir(&request.directory);
     match input {
-        Some(input) => command.stdin(input),
-        None => command.stdin(Stdio::null()),
-    };
+        Some(input) if request.input_is_its_terminal => terminal::attach(&mut command, input)?,
+        Some(input) => _ = command.stdin(input),
+        None => _ = command.stdin(Stdio::null()),
+    }
     // In a group of its own, a `kill 0` in the command does not reach the supervisor.
     command.process_group(0);
     match &request.policy {
@@ -129,9 +133,11 @@ fn forward_signal(mut signals: Signals, events: &Sender<SupervisorEvent>) -> Sen
     Ok(())
 }
 
-fn reap(command: Pid, events: &Sender<SupervisorEvent>) -> SendResult {
-    while let Ok(Some((pid, status))) = retry_on_intr(|| wait(WaitOptions::empty())) {
-        if pid == command {
+fn reap(command: Pid, options: WaitOptions, events: &Sender<SupervisorEvent>) -> SendResult {
+    while let Ok(Some((pid, status))) = retry_on_intr(|| wait(options)) {
+        if pid == command && status.stopped() {
+            terminal::report_a_suspension();
+        } else if pid == command {
             let code = match (status.exit_status(), status.terminating_signal()) {
                 (Some(code), _) => code,
                 (None, Some(signal)) => 128 + signal,

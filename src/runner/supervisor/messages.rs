@@ -45,6 +45,9 @@ pub struct SupervisorRequest {
     pub lock: PathBuf,
     pub tag: u64,
     pub lease_grace: Duration,
+    /// The command's input is a terminal that no session has yet. Its output goes there too.
+    #[serde(default)]
+    pub input_is_its_terminal: bool,
 }
 
 /// How a supervisor's command ended.

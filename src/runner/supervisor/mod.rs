@@ -13,9 +13,12 @@ mod output;
 mod processes;
 mod running;
 pub mod system;
+mod terminal;
 
 use std::fs::File;
 use std::io::Write;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -26,7 +29,7 @@ pub use self::child::supervise;
 pub use self::control::{LOOK_FOR_A_STOP_EVERY, LeaseControl, StopReason};
 pub use self::launch::{CommandEnding, LaunchSpec};
 use self::messages::SupervisorRequest;
-pub use self::messages::VERB;
+pub use self::messages::{VERB, receive_input, send_input};
 use self::output::{CapturingSink, LineSink, NoPipes, Pipe};
 pub use self::output::{OutputKind, OutputListener, OutputOptions};
 use self::running::SupervisorProcess;
@@ -136,12 +139,37 @@ impl Supervisor {
         running.finish(Vec::new(), &mut NoPipes)
     }
 
+    /// Runs a command on the terminal that is its input. Closing that stops it.
+    ///
+    /// A line is written to `suspensions` each time that the command is suspended, as by Ctrl-Z.
+    pub fn run_on_a_terminal(
+        &self,
+        launch: LaunchSpec,
+        control: &LeaseControl,
+        suspensions: UnixStream,
+    ) -> Result<CommandEnding> {
+        let stdout = OwnedFd::from(suspensions).into();
+        let running = self.start_with(launch, control, stdout, Stdio::inherit(), true)?;
+        running.finish(Vec::new(), &mut NoPipes)
+    }
+
     fn start<'a>(
         &self,
         launch: LaunchSpec,
         control: &'a LeaseControl,
         stdout: Stdio,
         stderr: Stdio,
+    ) -> Result<SupervisorProcess<'a>> {
+        self.start_with(launch, control, stdout, stderr, false)
+    }
+
+    fn start_with<'a>(
+        &self,
+        launch: LaunchSpec,
+        control: &'a LeaseControl,
+        stdout: Stdio,
+        stderr: Stdio,
+        input_is_its_terminal: bool,
     ) -> Result<SupervisorProcess<'a>> {
         let request = SupervisorRequest {
             argv: launch.argv,
@@ -151,6 +179,7 @@ impl Supervisor {
             lock: self.lock.clone(),
             tag: self.tag,
             lease_grace: control.grace(),
+            input_is_its_terminal,
         };
         let mut command = Command::new(&self.executable);
         command.arg(VERB).env_clear().stdout(stdout).stderr(stderr);

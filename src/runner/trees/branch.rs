@@ -111,6 +111,7 @@ pub fn obtain_commits(context: &JobContext) -> Result<()> {
     let known = match &job.work {
         AssignedWork::Node(node) => &node.commits,
         AssignedWork::Restack(restack) => &restack.commits,
+        AssignedWork::Terminal(terminal) => &terminal.step.commits,
         _ => return Ok(()),
     };
     let reviewed = known.reviewed_sha.iter().chain(&known.earlier_reviews);

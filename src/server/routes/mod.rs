@@ -21,6 +21,7 @@ mod setup;
 mod story_map;
 mod talk;
 mod tasks;
+mod terminals;
 mod tries;
 mod triggers;
 
@@ -35,6 +36,7 @@ pub(super) static ROUTER: LazyLock<Router> = LazyLock::new(|| {
     tasks::add_to(&mut routes);
     talk::add_to(&mut routes);
     previews::add_to(&mut routes);
+    terminals::add_to(&mut routes);
     diffs::add_to(&mut routes);
     runs::add_to(&mut routes);
     tries::add_to(&mut routes);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::model::ids::{AttemptId, CommitId, JobId, RunId, RunnerId};
 use crate::model::protocol::JobKind;
-use crate::model::run::agent_choice::AgentChoice;
+use crate::model::run::agent_choice::{AgentChoice, PastRefusal};
 use crate::model::run::job::{Job, LiveJob, NodeWork, Work};
 use crate::model::time::Time;
 use crate::model::workspace::{Workspace, WorkspaceLocation};
@@ -58,7 +58,13 @@ impl ReadDb<'_> {
         self.value(sql!(jobs / next_deadline), [wait_for_a_runner.as_millis() as i64])
     }
 
-    /// Who last claimed a node in the workspace's tree, and the commit that it reported, if it did.
+    /// The refusals after which a job's run parked. There are none if it did not.
+    pub fn final_refusals(self, id: &JobId) -> Result<Vec<PastRefusal>> {
+        let JsonColumn(refusals) = self.value(sql!(jobs / final_refusals), [id])?;
+        Ok(refusals)
+    }
+
+    /// Who last claimed a job in the workspace's tree, and the commit that it reported, if it did.
     /// `by` narrows that to one runner.
     pub fn last_claim(
         self,
@@ -72,6 +78,10 @@ impl ReadDb<'_> {
 impl WriteDb<'_> {
     pub fn insert_job(self, job: &Job) -> Result<()> {
         self.save(sql!(jobs / insert), job)
+    }
+
+    pub fn save_final_refusals(self, id: &JobId, refusals: &[PastRefusal]) -> Result<()> {
+        self.execute(sql!(jobs / save_final_refusals), (id, JsonColumn(refusals)))
     }
 
     /// Saves its state and its lease. Its work never changes.
@@ -128,6 +138,7 @@ impl FromRow for Work {
             JobKind::Preview => Work::Preview,
             JobKind::Restack => Work::Restack,
             JobKind::Revert => Work::Revert,
+            JobKind::Terminal => Work::Terminal,
         })
     }
 }

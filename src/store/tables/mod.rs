@@ -25,6 +25,7 @@ mod spending;
 mod stacks;
 mod story_map;
 mod talk;
+mod terminals;
 mod text_versions;
 mod tries;
 mod triggers;

@@ -109,6 +109,7 @@ fn draw(remedy: &Remedy) -> Markup {
             (button(&format!("Give it to {agent}"), endpoints::EDIT_CARD.at(card), json!({"agent": agent})))
             .for-admins { (link("Set fallback agents", "/settings#work")) }
         },
+        Remedy::ChooseAgent { card, agents } => choose_an_agent(card, agents),
         Remedy::Acknowledge { card, alarms } => acknowledge(card, alarms),
         Remedy::Review { card, .. } => link("Open Review", &card_url(card, "/review")),
         Remedy::PickATry { card } => link("Compare the tries", &card_url(card, "/tries")),
@@ -220,11 +221,12 @@ fn draw(remedy: &Remedy) -> Markup {
         Remedy::CreateAdminKey | Remedy::CreateRunnerKey => link("Make a key", "/settings#people"),
         Remedy::See(listing) => link_to(listing),
 
-        Remedy::InstallAgentCli => html! {
-            (link("See how to install it", "/runners"))
-            (link("Choose another agent", "/settings#work"))
-        },
+        Remedy::InstallAgentCli => link("See how to install it", "/runners"),
         Remedy::SignAgentCliIn => link("See how to sign it in", "/runners"),
+        Remedy::StepIn { card } => html! {
+            (hint("To work on it beside its agent, run this on its runner's machine."))
+            (copyable(format!("relay shell {card}")))
+        },
         Remedy::RunInATerminal { command } => copyable(command),
         Remedy::StartRunner { .. }
         | Remedy::ServeRepository { .. }
@@ -297,6 +299,17 @@ fn acknowledge(card: &CardRef, alarms: &[Alarm]) -> Markup {
 
 fn retry(card: &CardRef, attempt: Option<AttemptId>) -> Markup {
     button("Retry", endpoints::RETRY_CARD.at(card), json!({"attempt_id": attempt}))
+}
+
+fn choose_an_agent(card: &CardRef, agents: &[String]) -> Markup {
+    html! {
+        form.row data-api=(endpoints::EDIT_CARD.at(card)) data-says="The card has another agent." {
+            select name="agent" aria-label="Another agent" {
+                @for agent in agents { option { (agent) } }
+            }
+            button { "Choose this agent" }
+        }
+    }
 }
 
 fn retry_at_a_node(card: &CardRef, attempt: Option<AttemptId>, nodes: &[String]) -> Markup {

@@ -36,6 +36,10 @@ impl Script {
             "model" | "effort" => text(&claim(), name),
             "run_text" => text(&claim(), "run"),
             "harness" => text(&claim(), "harness.key"),
+            "terminal_session" => text(&claim(), "step.resume_session"),
+            "persons_work" => {
+                claim()["vars"].get("persons_work").map_or("none".to_owned(), Value::to_string)
+            }
             "handover" | "earlier_work" => {
                 claim()["vars"][name].as_str().unwrap_or("none").to_owned()
             }

@@ -12,6 +12,7 @@
 
 mod facts;
 mod self_checks;
+mod terminals;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -21,7 +22,7 @@ use relay::model::board::stage::StageName;
 use relay::model::board::template::Template;
 use relay::model::flow::Flow;
 use relay::model::ids::TaskId;
-use relay::model::protocol::{Assignment, CheckIn, RUNNER_VERSION};
+use relay::model::protocol::{Assignment, CheckIn};
 use relay::model::time::HumanDuration;
 use serde_json::{Value, json};
 
@@ -70,6 +71,8 @@ struct Runner {
     free: Value,
     /// What its heartbeats say of its sandbox.
     sandbox: Value,
+    /// It names a clone that the person has too, and so can open terminals.
+    is_here: bool,
 }
 
 /// Runs a script on a new board, and returns the board as it leaves it.
@@ -167,6 +170,10 @@ impl Script {
             }
             "patch" => patch(loose_json(&text)),
             "take" => patch(json!({"owners": ["user:1"]})),
+            "own" if given.is_some() => person!(|tx| tx.hand_back_with_a_note(&card, text)),
+            "shell" | "shell-elsewhere" | "stop-shell" | "runner-here" | "enter" | "leave" => {
+                self.act_on_a_terminal(verb, rest)
+            }
             "own" => patch(json!({"owners": ["agent"]})),
             "release" => patch(json!({"owners": []})),
             "tasks" => {
@@ -427,7 +434,7 @@ impl Script {
             .map(|job| (&job.id, format!("session of {}", job.name())))
             .collect();
         request(json!({
-            "runner": {"name": name, "version": RUNNER_VERSION, "job_kinds": ["node", "talk"]},
+            "runner": terminals::describe_runner(name, runner.is_here),
             "claim_seq": self.serial,
             "harnesses": runner.harnesses,
             "capacity": {"exclusive": runner.slots, "shared_clean": runner.slots},

@@ -31,6 +31,14 @@ pub(in crate::board) struct ResolvedNode {
     check: Option<Vec<String>>,
 }
 
+impl ResolvedNode {
+    /// Its agent's CLI and values, with no session.
+    pub fn into_agent_settings(self) -> AgentSettings {
+        let ResolvedNode { harness, model, effort, subagent, .. } = self;
+        AgentSettings { harness, model, effort, subagent, ..AgentSettings::default() }
+    }
+}
+
 impl ReadTx<'_> {
     /// Fills in a node. The inner error says what the board lacks for that, and how to supply it.
     pub(in crate::board) fn resolve_node(
@@ -144,7 +152,12 @@ impl ReadTx<'_> {
         })
     }
 
-    fn commits(&self, card: &Card, runner: &Runner, isolation: Isolation) -> Result<KnownCommits> {
+    pub(in crate::board::jobs) fn commits(
+        &self,
+        card: &Card,
+        runner: &Runner,
+        isolation: Isolation,
+    ) -> Result<KnownCommits> {
         let workspace = &card.workspace;
         let mut commits = self.known_commits(card, runner)?;
         if isolation == Isolation::Exclusive {

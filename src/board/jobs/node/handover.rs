@@ -92,6 +92,9 @@ impl WriteTx<'_> {
             let said = detail.unwrap_or_default();
             detail = Some(format!("{idle} was idle, but is not in fallback_agents. {said}"));
         }
+        if !next.will_start {
+            self.db.save_final_refusals(&job.id, &refusals)?;
+        }
         driver.settle_after_refusals(attempt, detail, refusals, next.will_start)
     }
 }

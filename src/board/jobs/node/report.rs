@@ -233,9 +233,15 @@ impl WriteTx<'_> {
             let has_committed = kept.git_sha.is_some() && kept.git_sha != kept.start_sha;
             has_committed && kept.node_key == node.key && kept.task_id == attempt.task_id
         };
-        let committed_before = attempt.no_changes
+        let mut committed_before = attempt.no_changes
             && (self.db.has_committed(&card.workspace, &node.key, attempt.task_id)?
                 || self.attempts_kept_for(&card.workspace)?.iter().any(committed_here));
+        // A person may have done all of the step's work in its tree.
+        if attempt.no_changes
+            && let Some(commit) = &attempt.git_sha
+        {
+            committed_before |= self.db.has_a_terminal_before(attempt.id, commit)?;
+        }
         let success = ReportedSuccess { attempt, committed_before, blank_fields: &blank_fields };
         Ok(guards::objection(node, &success))
     }

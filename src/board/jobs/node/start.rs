@@ -63,9 +63,14 @@ impl WriteTx<'_> {
             self.resume_for_a_rework(&mut attempt, node, &driver, runner)?;
             self.db.deliver_steers(job.card_id, attempt.id)?;
         }
+        let mut persons_work = None;
+        if node.is_an_agent_that_writes() && work.isolation == Isolation::Exclusive {
+            persons_work = self.continue_a_persons_work(&mut attempt, job.workspace_id, runner)?;
+        }
         let mut instructions =
             self.instructions_for(work, &attempt, node, resolved, &driver, runner)?;
         instructions.vars.handover = handover;
+        instructions.vars.persons_work = persons_work;
         attempt.started_at.get_or_insert(self.now);
         self.db.save_attempt(&attempt)?;
         Ok(Some(instructions))

@@ -21,6 +21,7 @@ mod setup;
 mod story_map;
 mod talk;
 mod tasks;
+mod terminals;
 mod tries;
 mod triggers;
 
@@ -41,6 +42,7 @@ pub use self::setup::*;
 pub use self::story_map::*;
 pub use self::talk::*;
 pub use self::tasks::*;
+pub use self::terminals::*;
 pub use self::tries::*;
 pub use self::triggers::*;
 

@@ -7,6 +7,7 @@ use crate::model::preview::PreviewStatus;
 use crate::model::run::failure::FailureCode;
 use crate::model::run::label::{StatusLabel, Tone};
 use crate::model::run::{Outcome, Run, RunStatus};
+use crate::model::terminal::{TerminalEnding, TerminalMode};
 use crate::model::time::Time;
 use crate::model::view_structs::views;
 
@@ -106,6 +107,26 @@ views! {
         pub stops_at: Option<Time>,
         /// Why it has ended, or what is wrong with its first page.
         pub detail: Option<String>,
+    }
+
+    /// A person's work in a card's tree, with `relay shell`.
+    pub struct TerminalView {
+        pub id: JobId,
+        #[serde(rename = "ref")]
+        pub card_ref: CardRef,
+        pub author: String,
+        pub mode: TerminalMode,
+        pub runner: String,
+        /// The id of that runner's clone.
+        pub clone: Option<String>,
+        /// The runner has begun to make the tree ready.
+        pub is_claimed: bool,
+        /// There is none while it waits or is open.
+        pub ending: Option<TerminalEnding>,
+        /// What the person left, or why it ended.
+        pub detail: Option<String>,
+        /// Where the tree is on the runner's machine, once the terminal has ended.
+        pub folder: Option<String>,
     }
 
     /// The reply to cancelling a run.

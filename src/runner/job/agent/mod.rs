@@ -1,7 +1,9 @@
 //! Runs an agent node or a talk turn through whatever CLI its harness describes.
 
 mod ended_agent;
+pub(super) mod interactive;
 mod listener;
+mod persons_work;
 mod records;
 
 use std::cell::OnceCell;
@@ -59,7 +61,10 @@ pub fn run(attempt: &mut RunningAttempt) -> Result<(NodeResult, CommandEnding)> 
         );
     }
     let folder = &launcher.layout.repository_folder;
-    let prompt = harnesses::node_prompt(job, folder, |name| launcher.placeholder(name));
+    let mut prompt = harnesses::node_prompt(job, folder, |name| launcher.placeholder(name));
+    if let Some(work) = &job.vars.persons_work {
+        prompt.insert_str(0, &persons_work::account_of(work, tree)?);
+    }
     let resume = harness.resume_command.as_ref();
     let (ending, transcript) =
         agent.begin_or_resume(&harness.command, resume, &prompt, context, report)?;
@@ -182,6 +187,8 @@ impl<'a> AgentRun<'a> {
         context.job.set_session_id(session.map(str::to_owned));
 
         let mut transcript = Transcript::default();
+        // What a person has used in the session is only in its records.
+        transcript.needs_records = job.vars.persons_work.is_some();
         let output = OutputOptions {
             reads_events: harness.prints_events(),
             masker: context.log.masker.clone(),

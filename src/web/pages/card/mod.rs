@@ -23,7 +23,8 @@ use crate::web::frame::frame;
 pub fn page(tx: &ReadTx, card_ref: &str) -> Result<String> {
     let card = tx.card_view(card_ref)?;
     let summary = &card.summary;
-    let next_step = next_step(&card, &tx.diagnose(card_ref)?);
+    let why = tx.diagnose(card_ref)?;
+    let next_step = next_step(&card, &why);
     let content = html! {
         .page {
             (card_head(summary, "Card"))
@@ -35,6 +36,7 @@ pub fn page(tx: &ReadTx, card_ref: &str) -> Result<String> {
                     @if !summary.needs_you { #why .stack { h2 { "Now" } (next_step) } }
                     (actions(tx, summary))
                     (tries::section(tx, summary)?)
+                    @if let Some(step_in) = &why.step_in { #step-in { (super::remedy::advice(step_in)) } }
                     (revert::section(&card))
                     (stack::section(&card, ""))
                 }

@@ -70,6 +70,7 @@ fn wording(entry: &EntryView) -> Wording {
         | EntryType::RunResumed
         | EntryType::RunCancelled
         | EntryType::TookIn
+        | EntryType::SteppedIn
         | EntryType::Restacked
         | EntryType::Rewound
         | EntryType::Reverted
