@@ -36,6 +36,9 @@ CALLS = [
     ("retry", {"ref": "3"}, "implement"),
     ("reject", {"ref": "2", "note": "Again"}, "Again"),
     ("rewind", {"ref": "3", "to": "start", "note": "Afresh"}, "leaves behind"),
+    ("try", {"ref": "4", "agents": ["Claude", "Codex"]}, "RLY-4.2"),
+    ("tries", {"ref": "4"}, "Codex"),
+    ("stop_tries", {"ref": "4"}, "stopped"),
     ("archive", {"ref": "4"}, '"archived":true'),
     ("restore", {"ref": "4"}, '"archived":false'),
 ]
