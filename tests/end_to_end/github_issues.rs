@@ -177,7 +177,7 @@ fn trouble_at_github_loses_nothing_and_shows_with_its_fix() {
 
     let limit = Fault::SecondaryLimit { status: 403, retry_after: Some(1) };
     for (index, (fault, place, detail, fix)) in [
-        (Fault::BadCredentials, "GET", "may have expired", "Run `gh auth login`"),
+        (Fault::BadCredentials, "GET", "may have expired", "Run `gh auth login --hostname"),
         (Fault::ServerError(502), "POST /graphql", "status 502", "status page"),
         (limit, "/permission", "secondary rate limit", "an account that nothing else uses"),
     ]

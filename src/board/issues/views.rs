@@ -43,7 +43,8 @@ impl ReadTx<'_> {
                     HealthCheck::warn("issues", format!("The trigger {name}: {detail}"), fix)
                 }
                 None => {
-                    let summary = view.summary(|at| format!("{} ago", span(self.now.since(at))));
+                    let summary =
+                        view.summary(|at| format!("{} ago", span(self.now.since(at)))).join(" ");
                     HealthCheck::ok("issues", format!("The trigger {name}: {summary}"))
                 }
             });
@@ -75,7 +76,7 @@ impl ReadTx<'_> {
             let telling = setbacks
                 .max_by_key(|setback| (Some(setback.runner_id) == sync.runner_id, setback.at));
             if let Some(setback) = telling {
-                return Ok(Some(self.describe("Issues are not being read", setback)));
+                return Ok(Some(self.describe("Issues are not being synced", setback)));
             }
         }
         if self.is_overdue(sync) {
@@ -114,8 +115,8 @@ impl ReadTx<'_> {
         let when = if wait.is_zero() { "now".to_owned() } else { format!("in {}", span(wait)) };
         SyncProblem {
             detail: format!(
-                "{what}. The runner {runner} says: {} Nothing is lost, and it tries again {when}.",
-                trouble.detail
+                "{what}. The runner {runner} says: {}. Nothing is lost, and it tries again {when}.",
+                trouble.detail.trim_end_matches('.')
             ),
             fix: trouble.fix.clone(),
         }

@@ -69,7 +69,7 @@ fn trigger_row(trigger: TriggerView, names_the_repo: bool) -> [String; 4] {
 /// A paragraph on how a trigger's issues are being synced, if they are.
 fn sync_note(trigger: &TriggerView) -> String {
     let Some(sync) = &trigger.sync else { return String::new() };
-    let summary = sync.summary(local);
+    let summary = sync.summary(local).join("\n  ");
     let mut note = format!("\n\n{}: {summary}", paint(STRONG, &trigger.name));
     if let Some(problem) = &sync.problem {
         note += &format!("\n  {}\n  {}", paint(BAD, &problem.detail), problem.fix);

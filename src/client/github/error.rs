@@ -88,7 +88,7 @@ pub(super) fn unless_hidden<T>(result: Result<T>) -> Result<Option<T>> {
 }
 
 impl RateLimit {
-    fn describe(self) -> &'static str {
+    pub(super) fn describe(self) -> &'static str {
         match self {
             RateLimit::Primary => "The account has used up GitHub's hourly rate limit.",
             RateLimit::Secondary => "GitHub asks for a pause, under its secondary rate limit.",

@@ -210,28 +210,55 @@ impl Listed {
 
 impl From<Error> for TrackerError {
     fn from(error: Error) -> TrackerError {
-        let mut wait_s = None;
-        let fix = match &error {
+        let (detail, fix) = detail_and_fix(&error);
+        let wait_s = match &error {
             Error::RateLimited { retry_after, .. } => {
-                wait_s = Some(u32::try_from(retry_after.as_secs() + 1).unwrap_or(u32::MAX));
-                "Wait. If it happens often, sign that runner's `gh` in as an account that nothing \
-                 else uses."
+                Some(u32::try_from(retry_after.as_secs() + 1).unwrap_or(u32::MAX))
             }
-            Error::ServerError { .. } | Error::Unreachable(_) | Error::Unreadable { .. } => {
-                "Wait. If it lasts, check that machine's network, and GitHub's status page."
-            }
-            Error::Forbidden { .. } | Error::NotFound { .. } | Error::Refused { .. } => {
-                "The account of that runner's `gh` needs write access to the repository, and its \
-                 token must be able to read and write issues."
-            }
-            Error::GhMissing | Error::SignedOut { .. } | Error::SignInExpired { .. } => {
-                "Run `gh auth login` on that machine, or on another runner's."
-            }
-            _ => "Mend that on the runner's machine, or start a runner on another.",
+            _ => None,
         };
         let is_a_refusal = error.is_hidden() || matches!(error, Error::Refused { .. });
-        let trouble = SyncTrouble { detail: error.to_string(), fix: fix.to_owned(), wait_s };
-        TrackerError { trouble, is_a_refusal }
+        TrackerError { trouble: SyncTrouble { detail, fix, wait_s }, is_a_refusal }
+    }
+}
+
+/// Words an error for the board, where it is read away from the runner's machine.
+fn detail_and_fix(error: &Error) -> (String, String) {
+    const NEEDS_ACCESS: &str = "The account of that runner's `gh` needs write access to the \
+                                repository, and a token that can read and write issues.";
+    let sign_in = |host: &str| {
+        format!("Run `gh auth login --hostname {host}` on that machine, or on another runner's.")
+    };
+    match error {
+        Error::GhMissing => (
+            "`gh` is not installed.".to_owned(),
+            "Install it on that machine or on another runner's, and run `gh auth login`.".to_owned(),
+        ),
+        Error::SignedOut { host } => ("`gh` is not signed in.".to_owned(), sign_in(host)),
+        Error::SignInExpired { host } => (
+            "GitHub refuses the sign-in of `gh`, which may have expired.".to_owned(),
+            sign_in(host) + " If the token is in the runner's environment, replace it there.",
+        ),
+        Error::RateLimited { limit, .. } => (
+            limit.describe().to_owned(),
+            "Wait. If it happens often, sign that runner's `gh` in as an account that nothing else \
+             uses."
+                .to_owned(),
+        ),
+        Error::ServerError { .. } | Error::Unreachable(_) | Error::Unreadable { .. } => (
+            error.to_string(),
+            "Wait. If it lasts, check that machine's network, and GitHub's status page.".to_owned(),
+        ),
+        Error::Forbidden { path, message, .. } | Error::Refused { path, message, .. } => {
+            (format!("GitHub refuses {path}: {message}."), NEEDS_ACCESS.to_owned())
+        }
+        Error::NotFound { path } => {
+            (format!("GitHub has no {path}, or hides it."), NEEDS_ACCESS.to_owned())
+        }
+        _ => (
+            error.to_string(),
+            "Mend that on the runner's machine, or start a runner on another.".to_owned(),
+        ),
     }
 }
 

@@ -161,8 +161,8 @@ impl Trigger {
 }
 
 impl SyncView {
-    /// Says in sentences what the syncs have found. `when` words a time.
-    pub fn summary(&self, when: impl Fn(Time) -> String) -> String {
+    /// Says in lines of sentences what the syncs have found. `when` words a time.
+    pub fn summary(&self, when: impl Fn(Time) -> String) -> Vec<String> {
         let mut sentences = vec![match (self.synced_at, &self.runner) {
             (Some(at), Some(runner)) => format!("Last synced {}, by {runner}.", when(at)),
             (Some(at), None) => format!("Last synced {}.", when(at)),
@@ -176,13 +176,15 @@ impl SyncView {
             sentences
                 .push(format!("Holding {issues} until a runner has checked who labelled each."));
         }
+        let mut lines = vec![sentences.join(" ")];
         if self.passed_over > 0 {
-            sentences.push(format!("Passed over {}:", text::count(self.passed_over, "issue")));
-            sentences.extend(self.why_passed_over.iter().cloned());
-            sentences
-                .push("To have one taken, read it, remove its label and add it again.".to_owned());
+            lines.push(format!(
+                "Passed over {}. To have one taken, read it, remove its label and add it again.",
+                text::count(self.passed_over, "issue")
+            ));
+            lines.extend(self.why_passed_over.iter().cloned());
         }
-        sentences.join(" ")
+        lines
     }
 }
 

@@ -78,7 +78,11 @@ fn row(tx: &ReadTx, trigger: &TriggerView) -> Result<Markup> {
 
 fn sync_notes(tx: &ReadTx, sync: &SyncView) -> Markup {
     html! {
-        p.quiet { (sync.summary(|at| format!("{} ago", span(tx.now().since(at))))) }
+        div {
+            @for line in sync.summary(|at| format!("{} ago", span(tx.now().since(at)))) {
+                p.quiet { (line) }
+            }
+        }
         @if let Some(problem) = &sync.problem {
             p.error-text { (sentence(&problem.detail)) }
             p { (sentence(&problem.fix)) }
