@@ -4,6 +4,9 @@ SELECT * FROM tries WHERE card_id = ?1;
 -- name: of_card
 SELECT * FROM tries WHERE of_card = ?1 ORDER BY number;
 
+-- name: picked
+SELECT card_id FROM tries WHERE is_picked;
+
 -- name: open
 -- A try is archived once its round has had a pick, or has been given up.
 SELECT cards.* FROM tries CROSS JOIN cards_with_workspaces AS cards ON cards.id = tries.card_id

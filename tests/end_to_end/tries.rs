@@ -63,3 +63,34 @@ fn a_try_that_failed_goes_on_after_its_pick_and_the_other_becomes_salvage() {
         "git show $(git for-each-ref --format='%(refname)' refs/relay/salvage/RLY-1.2):work.txt";
     assert_eq!(team.sh(kept).trim(), "RLY-1.2");
 }
+
+#[test]
+fn tries_take_in_a_persons_commit_and_one_that_is_stopped_keeps_its_own() {
+    let team = Team::simple_with_a_remote();
+    let _runner = team.runner();
+    team.ok(&["agent", "set", "Script", "--harness", "script"]);
+    let script = "touch $RELAY_REF.txt
+        if [ $RELAY_REF = RLY-1.1 ]; then git add -A && git commit -qm Half && hold half; fi
+        finish";
+    let card = team.card("Work", script);
+    team.rests(&card, "Code:Review in_review");
+    team.ok(&["checkout", &card, "--branch"]);
+    team.sh("touch mine.txt && git add mine.txt && git commit -qm Mine && git switch -q main");
+    team.ok(&["pause"]);
+    team.ok(&["reject", &card, "Again"]);
+    team.ok(&["try", &card, "--agents", "Script"]);
+    team.ok(&["resume"]);
+
+    wait_until("its commit shows", || team.relay(&["diff", "1.1"]).stdout.contains("RLY-1.1.txt"));
+    team.ok(&["try", &card, "--stop"]);
+    assert_has(&team.ok(&["diff", "1.1"]), "RLY-1.1.txt");
+    team.ok(&["checkout", "1.1"]);
+    assert_eq!(team.sh("ls RLY* mine.txt && git switch -q main"), "RLY-1.1.txt\nRLY-1.txt\nmine.txt");
+
+    team.ok(&["describe", &card, "touch last.txt; finish"]);
+    team.ok(&["pick", &card, "1"]);
+    team.approve_and_land(&card);
+    for file in ["RLY-1.1.txt", "mine.txt", "last.txt"] {
+        assert_has(&team.files_on_the_remote(), file);
+    }
+}

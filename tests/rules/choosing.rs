@@ -69,6 +69,16 @@ board_cases! {
         retry
         claim => harness=claude-code; session=none"
 
+    a_fallbacks_failure_does_not_send_the_step_back_to_the_refused_agent(template_with(flow(
+        "a: {type: 'agent', max_retries: 1}", "start>a a.succeeded>done"
+    ))) "
+        runner 1 claude-code codex
+        settings {fallback_agents: 'Codex'}
+        new
+        a blocked +refusal=overload
+        a failed
+        claim => harness=codex"
+
     a_known_reset_is_waited_for_when_the_fallback_is_refused_too(two_steps()) "
         runner 1 claude-code codex
         settings {fallback_agents: 'Codex'}

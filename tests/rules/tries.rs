@@ -79,6 +79,27 @@ board_cases! {
         => at=Work working
         claim => claimed=RLY-1.1 a; guidance=none"
 
+    a_failure_ends_a_try_where_it_would_park_a_card(template_with(flow(super::ESCALATING.0, super::ESCALATING.1))) "
+        runner 4 claude-code codex
+        new
+        a failed => at=Work needs_input
+        try Codex
+        1.1: a failed => try_state=failed; inbox=1
+        => at=Work:Review in_review"
+
+    a_task_that_a_person_adds_outlives_a_second_pick(agent_and_check()) "
+        runner 4 claude-code codex
+        new Backlog
+        try Claude,Codex
+        1.1: a succeeded +commit
+        1.1: b succeeded
+        1.2: a succeeded +commit
+        1.2: b succeeded
+        pick 1
+        tasks Mine
+        pick 2 => sub_tasks~Mine; timeline~any approval is void
+        1.1: => sub_tasks~Mine"
+
     a_person_can_stop_waiting(agent_and_check()) "
         runner 2 claude-code codex
         new Backlog
@@ -109,7 +130,7 @@ board_cases! {
         1.1: a succeeded +commit +cost=2
         1.1: b succeeded
         claim => claimed=none
-        => why=over_budget; fix=relay retry RLY-1.2"
+        => why=over_budget; fix~relay retry RLY-1.2; fix~relay pick"
 
     a_try_never_falls_back(agent_and_check()) "
         runner 2 claude-code codex
@@ -303,5 +324,29 @@ fn insights_counts_wins_once_a_try_is_picked() {
     assert_eq!(
         wins("pick 1\n pick 2"),
         json!([{"agent": "Codex", "tries": 1, "wins": 1}, {"agent": "Claude", "tries": 1, "wins": 0}])
+    );
+}
+
+#[test]
+fn only_a_second_pick_asks_first() {
+    let world = script::run(&agent_and_check(), FINISHED);
+    let pick = |number: u32| {
+        let pick = request(json!({"number": number}));
+        world.as_person(move |tx| tx.if_confirmed(Some("ask"), |tx| tx.pick("1", &pick)))
+    };
+    pick(2).unwrap();
+    let refusal = pick(1).unwrap_err().into_refusal();
+    assert_has(&refusal.message.to_string(), "RLY-1.2 has been picked already");
+}
+
+#[test]
+fn tries_with_no_commits_show_what_they_wrote() {
+    let lines = "runner 4 claude-code codex\n new Backlog\n patch {description: 'Asked'}
+        try Claude,Codex\n 1.2: patch {plan: 'Be quick'}\n 1.2: tasks First";
+    let tries = json!(script::run(&agent_and_check(), lines).read(|tx| tx.tries("1")));
+    assert_eq!(tries[0]["texts"], json!([]));
+    assert_eq!(
+        tries[1]["texts"],
+        json!([{"field": "plan", "text": "Be quick"}, {"field": "task", "text": "First"}])
     );
 }

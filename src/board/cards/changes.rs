@@ -73,7 +73,7 @@ impl ReadTx<'_> {
         Ok(DiffView { change, overlaps, in_progress: false })
     }
 
-    pub(super) fn read_diffs(&self, change_blob: &str) -> Result<CheckpointDiffs> {
+    pub(in crate::board) fn read_diffs(&self, change_blob: &str) -> Result<CheckpointDiffs> {
         let mut json = Vec::new();
         // Parsing from a reader would take several times as long.
         self.files.blob(change_blob)?.read_to_end(&mut json).map_err(store::Error::from)?;
@@ -249,6 +249,11 @@ impl ReadTx<'_> {
                 RefusalCode::NotFound,
                 format!("The board does not have that commit of {name}."),
                 Remedy::See(ShowTarget::Card(name)),
+            ),
+            (None, None) if self.has_open_tries(card.id)? => refuse_with(
+                RefusalCode::NotFound,
+                format!("{name} has no commits of its own, but its tries may, such as {name}.1."),
+                Remedy::PickATry { card: name },
             ),
             (None, None) if self.db.commits_so_far(card.workspace.id)?.is_some() => refuse_with(
                 RefusalCode::NotFound,

@@ -1,7 +1,7 @@
 //! The consequences of a change for cards: runs that end, commits that are lost, cards that count
 //! as done too soon, and stacks that lose a card.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::board::{ReadTx, Result};
 use crate::model::ids::{CardId, StageId};
@@ -18,6 +18,7 @@ pub struct CardOutlook {
     parents: BTreeMap<CardId, Vec<CardId>>,
     /// The workspaces whose commits only their runner has.
     at_risk: Vec<Workspace>,
+    picked_tries: Vec<CardId>,
     last_stage: StageId,
 }
 
@@ -28,6 +29,7 @@ impl ReadTx<'_> {
             waits: self.db.unlanded_blockers()?,
             parents: self.open_parents()?,
             at_risk: self.db.workspaces_with_commits_only_on_a_runner()?,
+            picked_tries: self.db.picked_tries()?,
             last_stage: self.columns.last().id,
         })
     }
@@ -38,6 +40,10 @@ impl ReadTx<'_> {
             if self.db.active_run(card)?.is_none() {
                 consequences.push(format!("The run of {} will be cancelled.", self.ref_of(card)));
             }
+        }
+        let picked: BTreeSet<_> = self.db.picked_tries()?.into_iter().collect();
+        for &former in before.picked_tries.iter().filter(|one| !picked.contains(one)) {
+            consequences.push(self.replaced_try(former)?);
         }
         for workspace in &before.at_risk {
             consequences.extend(self.lost_commits(workspace)?);
@@ -59,6 +65,20 @@ impl ReadTx<'_> {
         }
         consequences.extend(self.done_by_a_new_last_stage(before)?);
         Ok(consequences)
+    }
+
+    fn replaced_try(&self, former: CardId) -> Result<String> {
+        let mut news = format!(
+            "{} has been picked already. It will be set aside with all that has been done on it since, \
+             and any approval is void.",
+            self.ref_of(former)
+        );
+        if let Some(branch) = self.db.card(former)?.workspace.branch {
+            news += &format!(
+                " Commits that people have added to {branch} stay there, and will not land."
+            );
+        }
+        Ok(news)
     }
 
     fn open_parents(&self) -> Result<BTreeMap<CardId, Vec<CardId>>> {
@@ -94,6 +114,12 @@ impl ReadTx<'_> {
     fn lost_commits(&self, workspace: &Workspace) -> Result<Option<String>> {
         let card = self.db.card(workspace.card_id)?;
         let Some(runner) = workspace.runner_id else { return Ok(None) };
+        // A pick leaves each workspace with the runner that it had.
+        if self.db.workspace(workspace.id)?.runner_id.is_some()
+            && !self.db.tries(card.id)?.is_empty()
+        {
+            return Ok(None);
+        }
         // A rewind has its own account of what it leaves.
         if card.workspace.id == workspace.id || self.db.rewind_into(card.workspace.id)?.is_some() {
             return Ok(None);

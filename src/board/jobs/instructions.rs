@@ -36,6 +36,7 @@ impl ReadTx<'_> {
             blockers: self.landings_that_the_base_must_hold(card, runner)?,
             restacked: that_moved_it.map(|restack| restack.old_sha).collect(),
             reverted: self.reverted_landing(workspace)?,
+            branches_off: self.branch_that_a_try_starts_from(card)?,
             rewound_at: self.db.rewind_into(workspace.id)?.map(|rewind| rewind.created_at),
             ..KnownCommits::default()
         };

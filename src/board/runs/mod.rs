@@ -105,6 +105,9 @@ impl<'a> RunDriver<'a> {
         let reason = reason
             .map(|reason| text::first_line(reason, REASON_CHARS))
             .filter(|line| !line.is_empty());
+        if self.card.id.is_a_try() {
+            self.tx.keep_commits_so_far(self.card)?;
+        }
         self.run.cancelled_by = Some(self.tx.author().name);
         self.run.cancel_reason = reason.clone();
         self.close(RunStatus::Cancelled)?;

@@ -9,6 +9,7 @@ use crate::model::flow::{self, Edge, Guard, NodeType};
 use crate::model::ids::{AttemptId, FanOutBranchId, TaskId};
 use crate::model::input::limits;
 use crate::model::run::agent_choice::PastRefusal;
+use crate::model::run::failure::RunFailure;
 use crate::model::run::job::{Job, NodeWork, Work};
 use crate::model::run::spend::Spend;
 use crate::model::run::{
@@ -237,6 +238,11 @@ impl RunDriver<'_> {
                 };
                 // A refusal's reset holds back only the CLI that was refused.
                 let not_before = if refusals.is_empty() { not_before } else { None };
+                let refusals = if outcome == Outcome::Failed {
+                    self.refusals_before(&attempt)?
+                } else {
+                    refusals
+                };
                 self.try_again(&attempt, session, JobDelay { not_before, refusals })
             }
             NextStep::Fail(failure) => match attempt.fan_out_branch_id {
@@ -258,6 +264,12 @@ impl RunDriver<'_> {
         }
     }
 
+    /// The refusals that an attempt's job had been told of. A fallback's failure does not end them.
+    fn refusals_before(&self, attempt: &Attempt) -> Result<Vec<PastRefusal>> {
+        let job = self.tx.db.job_of(attempt.id)?;
+        Ok(job.node().map(|work| work.refusals.clone()).unwrap_or_default())
+    }
+
     /// Takes an edge from an attempt that has ended.
     pub(super) fn follow(
         &mut self,
@@ -270,6 +282,12 @@ impl RunDriver<'_> {
         let joins = self.flow.node(&edge.to).is_some_and(|node| node.kind == NodeType::FanIn);
         match (edge.to.as_str(), from.fan_out_branch_id) {
             (flow::DONE, _) => self.complete(),
+            // A try that has failed must not keep its card from review until a person comes.
+            (flow::NEEDS_INPUT | flow::SEND_BACK, None)
+                if self.card.id.is_a_try() && outcome != Outcome::Succeeded =>
+            {
+                self.fail(&RunFailure::TryFailed { node: from.node_key.clone(), outcome }, detail)
+            }
             (flow::NEEDS_INPUT, _) => self.wait_for_a_person(from, detail),
             (flow::SEND_BACK, _) => self.send_back(&from.node_key, detail),
             (_, Some(branch)) if joins => {

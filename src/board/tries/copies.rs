@@ -4,8 +4,9 @@
 use crate::board::{Result, WriteTx};
 use crate::model::api::requests::TaskDraft;
 use crate::model::card::review_comment::ReviewComment;
-use crate::model::card::timeline::{Author, EntryType, TimelineEntry};
+use crate::model::card::timeline::{Author, AuthorType, EntryType, TimelineEntry};
 use crate::model::card::{Card, CardText};
+use crate::model::flow::prompts::REQUESTED_CHANGES_TASK;
 use crate::model::ids::CardId;
 
 impl WriteTx<'_> {
@@ -42,9 +43,37 @@ impl WriteTx<'_> {
             return Ok(());
         }
         let sentence = format!("Changed the card's text in {}.", self.ref_of(picked.id));
-        let entry = self.record_as(Author::agent(), card.id, EntryType::Edited, sentence)?;
+        // After a second pick the card may differ only by what the first try had changed.
+        let versions = self.db.text_versions(picked.id)?;
+        let is_an_agents = versions.iter().any(|old| old.replaced_by.kind == AuthorType::Agent);
+        let author = if is_an_agents { Author::agent() } else { Author::relay() };
+        let entry = self.record_as(author, card.id, EntryType::Edited, sentence)?;
         for old in before.iter().filter(|old| !after.contains(old)) {
             self.db.insert_text_version(card.id, entry, old)?;
+        }
+        Ok(())
+    }
+
+    /// Gives the tasks that a card has gained since its pick to the try that it had, and to the one that
+    /// takes its place. Those for changes to the former's work are of no use to the other.
+    pub(super) fn pass_tasks_on_a_second_pick(
+        &self,
+        card: &Card,
+        former: CardId,
+        chosen: CardId,
+    ) -> Result<()> {
+        let formers = self.db.task_summaries(former)?;
+        let chosens = self.db.task_summaries(chosen)?;
+        for task in self.db.tasks(card.id)? {
+            if formers.iter().any(|known| known.title == task.title) {
+                continue;
+            }
+            let body = task.body.as_deref();
+            self.db.append_task(former, &task.title, body, task.done)?;
+            let is_known = chosens.iter().any(|known| known.title == task.title);
+            if task.title != REQUESTED_CHANGES_TASK && !is_known {
+                self.db.append_task(chosen, &task.title, body, false)?;
+            }
         }
         Ok(())
     }

@@ -8,6 +8,7 @@
 mod copies;
 mod pick;
 mod start;
+mod stopped_steps;
 mod views;
 
 use super::error::{refuse, refuse_with};
@@ -25,6 +26,10 @@ use crate::model::remedy::Remedy;
 impl ReadTx<'_> {
     pub(in crate::board) fn has_open_tries(&self, card: CardId) -> Result<bool> {
         Ok(!self.db.open_tries(card)?.is_empty())
+    }
+
+    pub fn has_had_tries(&self, card: CardId) -> Result<bool> {
+        Ok(!self.db.tries(card)?.is_empty())
     }
 
     pub(super) fn state_of_a_try(&self, one: &Card) -> Result<TryState> {
@@ -92,6 +97,9 @@ impl ReadTx<'_> {
         }
         if patch.depends_on.is_some() {
             self.refuse_for_a_try(card, "have blockers")?;
+        }
+        if patch.agent.is_some() {
+            self.refuse_before_a_pick(card, "be given an agent")?;
         }
         if patch.owners.is_some() {
             self.refuse_before_a_pick(card, "change hands")?;

@@ -30,7 +30,9 @@ impl WriteTx<'_> {
             self.refuse_a_late_pick(&card, chosen)?;
         }
         self.close_tries(card.id, &format!("try {} was picked", chosen.number))?;
-        if let Some(former) = round.iter().find(|one| one.is_picked) {
+        let former = round.iter().find(|one| one.is_picked);
+        if let Some(former) = former {
+            self.pass_tasks_on_a_second_pick(&card, former.card_id, chosen.card_id)?;
             let workspace = self.db.card(former.card_id)?.workspace;
             self.return_the_work(&card, &workspace, former)?;
         }
@@ -49,6 +51,9 @@ impl WriteTx<'_> {
 
         let by = winner.agent.as_ref().map(|agent| format!(", by {agent}")).unwrap_or_default();
         let mut entry = format!("Picked try {}{by}.", chosen.number);
+        if let Some(former) = former {
+            entry += &format!(" Try {} is set aside, and any approval is void.", former.number);
+        }
         match self.columns.after(winner.stage_id) {
             Some(next) if has_finished => {
                 // A review stage turns this status into its own.
@@ -103,10 +108,28 @@ impl ReadTx<'_> {
             let message = format!("{name} has no tries.");
             return refuse_with(RefusalCode::NotFound, message, Remedy::StartTries { card: name });
         }
+        if let Some(earlier) = self.db.tries(card.id)?.iter().find(|one| one.number == number) {
+            let message = format!(
+                "Try {number} is from before the latest tries of {name}. Its commits are kept."
+            );
+            let remedy = Remedy::See(ShowTarget::Diff(self.ref_of(earlier.card_id)));
+            return refuse_with(RefusalCode::NotFound, message, remedy);
+        }
         let numbers = round.iter().map(|one| one.number).join(", ");
         let message =
             format!("{name} has no try {number} to pick. Its latest tries are {numbers}.");
         refuse_with(RefusalCode::NotFound, message, Remedy::PickATry { card: name })
+    }
+
+    /// Whether agents have built on a card's pick in another flow, as Code does on a plan.
+    fn has_worked_in_a_later_flow(&self, card: &Card, chosen: &Try) -> Result<bool> {
+        let runs = self.db.runs(card.id)?;
+        for run in runs.iter().take_while(|run| run.flow_key != chosen.flow_key) {
+            if run.workspace_id == card.workspace.id && !self.flow_of(run)?.lands() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Refuses a try that has been set aside, if its card has gone too far since.
@@ -121,11 +144,14 @@ impl ReadTx<'_> {
         let tried_at = self.db.card(chosen.card_id)?.workspace.id;
         let was_rewound =
             self.db.rewinds(card.id)?.iter().any(|rewind| rewind.workspace_id > tried_at);
-        if has_landed || was_rewound || !has_its_flow {
+        let has_gone_on = self.has_worked_in_a_later_flow(card, chosen)?;
+        if has_landed || was_rewound || has_gone_on || !has_its_flow {
             let cause = if has_landed {
                 "has landed"
             } else if was_rewound {
                 "has been rewound since"
+            } else if has_gone_on {
+                "has been worked on in another flow since"
             } else {
                 "was tried in a flow that is gone"
             };

@@ -46,6 +46,7 @@ impl WriteTx<'_> {
     /// Puts a card back where its work in the flow began, and returns the round that its tries are in.
     /// Commits that it has made since become a try too, so that they can still be picked.
     fn begin_a_round(&self, card: &mut Card, head: &FlowHead) -> Result<u32> {
+        self.keep_commits_so_far(card)?;
         if let Some(mut run) = RunDriver::of_active_run(self, card)? {
             run.cancel(Some("several agents are to try the card"))?;
         }
@@ -73,11 +74,16 @@ impl WriteTx<'_> {
     }
 
     fn keep_as_a_try(&self, card: &Card, head: &FlowHead, round: u32) -> Result<()> {
-        let agent = self.main_attempt(card.id)?.and_then(|attempt| attempt.agent);
+        let first_agent =
+            self.db.agents_and_nodes(card.id)?.into_iter().next().map(|(name, _)| name);
+        let agent = self.main_attempt(card.id)?.and_then(|attempt| attempt.agent).or(first_agent);
         let kept = self.add_a_try(card, head, round)?;
         self.return_the_work(card, &card.workspace, &kept)?;
         self.give_the_brief_to_a_try(card, kept.card_id, agent)?;
-        let entry = format!("Kept its work so far as {}.", self.ref_of(kept.card_id));
+        let mut entry = format!("Kept its work so far as {}.", self.ref_of(kept.card_id));
+        if let Some(branch) = &card.workspace.branch {
+            entry += &format!(" Commits that people have added to {branch} go with that try.");
+        }
         self.record(card.id, EntryType::Tried, entry)?;
         Ok(())
     }

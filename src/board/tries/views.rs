@@ -4,11 +4,13 @@ use crate::board::scheduler::SnapshotScope;
 use crate::board::{DiffStart, ReadTx, Result};
 use crate::engine::explain::TryFacts;
 use crate::engine::plan::BoardSnapshot;
-use crate::model::api::views::{TriesProgress, TryView};
+use crate::model::api::views::{TriesProgress, TryView, WrittenText};
 use crate::model::card::Card;
+use crate::model::card::text_version::{FieldText, TextField};
 use crate::model::card::tries::{Try, TryState};
-use crate::model::ids::{CardId, CardRef};
+use crate::model::ids::{BranchName, CardId, CardRef};
 use crate::model::run::spend::Spend;
+use crate::model::workspace::BranchOrigin;
 
 impl ReadTx<'_> {
     /// The tries of a card's latest round.
@@ -30,6 +32,20 @@ impl ReadTx<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// The branch of a try's card, if the try is about to make its own from that.
+    pub(in crate::board) fn branch_that_a_try_starts_from(
+        &self,
+        one: &Card,
+    ) -> Result<Option<BranchName>> {
+        let Some(tried) = one.id.tried_card() else { return Ok(None) };
+        let cards = self.db.card(tried)?.workspace;
+        let starts_there = one.workspace.branch_origin == BranchOrigin::Proposed
+            && cards.branch_origin == BranchOrigin::Created
+            && cards.head_sha.is_some()
+            && cards.head_sha == one.workspace.head_sha;
+        Ok(if starts_there { cards.branch } else { None })
     }
 
     /// How far a card's open tries are, if it has any.
@@ -84,6 +100,7 @@ impl ReadTx<'_> {
             summary: None,
             evidence: self.evidence_of(&holder)?,
             files: Vec::new(),
+            texts: Vec::new(),
             seconds: 0.0,
             cost: None,
             tokens: None,
@@ -99,12 +116,27 @@ impl ReadTx<'_> {
             let holder = self.ref_of(holder.id);
             view.files = self.whole_and_new(holder.as_str(), &DiffStart::Base)?.0.files;
         }
+        view.texts = self.texts_written_in(own.id, view.git_sha.is_none())?;
         // That a try has changed nothing is no warning until it has finished.
         if state != TryState::Finished && view.files.is_empty() {
             view.evidence = None;
         }
         self.add_time_and_cost(&mut view, &holder, &one.flow_key)?;
         Ok(view)
+    }
+
+    fn texts_written_in(&self, one: CardId, with_its_tasks: bool) -> Result<Vec<WrittenText>> {
+        let mut written = Vec::new();
+        for FieldText { field, text, .. } in self.texts(one)? {
+            let is_shown = match field {
+                TextField::Task => with_its_tasks,
+                _ => self.db.last_change_to(one, field)?.is_some(),
+            };
+            if is_shown && let Some(text) = text {
+                written.push(WrittenText { field, text });
+            }
+        }
+        Ok(written)
     }
 
     /// Adds up the attempts that a workspace has had in a flow. Time in a queue does not count.

@@ -50,11 +50,18 @@ pub fn side_by_side(tries: Vec<TryView>) -> String {
             found.map_or("-".to_owned(), |experiment| label(experiment.answer()))
         }));
     }
+    // Rows of evidence say nothing where no try has any.
+    rows.retain(|row| row[1..].iter().any(|cell| cell != "-"));
     let mut page = table(rows) + "\n";
     page.extend(tries.iter().map(details));
     if !tries.iter().any(|one| one.picked || one.set_aside) {
-        page +=
-            &format!("\n{}", next_step(&format!("relay diff {card}.N, then relay pick {card} N")));
+        let has_diffs = tries.iter().any(|one| !one.files.is_empty());
+        let look = if has_diffs { format!("relay diff {card}.N, then ") } else { String::new() };
+        page += &format!(
+            "
+{}",
+            next_step(&format!("{look}relay pick {card} N"))
+        );
     }
     page
 }
@@ -67,6 +74,10 @@ fn details(one: &TryView) -> String {
         && measured.warnings().next().is_some()
     {
         body.push(evidence::line(measured));
+    }
+    for written in &one.texts {
+        let heading = paint(QUIET, format!("Its {}:", written.field.label()));
+        body.push(format!("{heading}\n{}", indent(&written.text, 2).trim_end()));
     }
     for file in one.files.iter().take(FILES_SHOWN) {
         body.push(paint(QUIET, text::printable_name(&file.path)));

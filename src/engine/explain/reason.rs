@@ -342,7 +342,12 @@ impl Reason {
             | Self::TrySetAside { .. } => return None,
 
             Self::AwaitsAPick { card, .. } => Remedy::PickATry { card },
-            Self::BehindATry { why, .. } => return why.fix,
+            Self::BehindATry { ended, name, why, .. } => match (why.fix, name.tried_card()) {
+                (Some(fix), Some(card)) if ended > 0 => {
+                    return Some(fix.with(Remedy::PickATry { card }));
+                }
+                (fix, _) => return fix,
+            },
             Self::TryHasEnded { card, number, .. } => Remedy::PickThisTry { card, number },
 
             Self::Archived { card } => Remedy::Restore { card },

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::ids::{CardRef, CommitId};
+use crate::model::ids::{BranchName, CardRef, CommitId};
 use crate::model::time::Time;
 
 /// What a runner must know to put the card's branch right, besides the card's own commit.
@@ -38,6 +38,9 @@ pub struct KnownCommits {
     /// A landing of this card's that was reverted, with whose change a new branch is to begin.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reverted: Option<LandedChange>,
+    /// For a try that has no branch yet: its card's, to which people may have added commits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branches_off: Option<BranchName>,
     /// When the card was last rewound. A tree that it had before then holds work that was left behind.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rewound_at: Option<Time>,

@@ -58,7 +58,7 @@ impl Remedy {
             }
             Remedy::Review { card, subject, .. } => Advice(review(card, subject)),
             Remedy::PickATry { card } => Advice(format!(
-                "Compare them with `relay try {card}`, then run `relay pick {card} N`."
+                "Compare the tries with `relay try {card}`, then run `relay pick {card} N`."
             )),
             Remedy::PickThisTry { card, number } => Command(format!("relay pick {card} {number}")),
             Remedy::StartTries { card } => Command(format!("relay try {card} --agents NAMES")),

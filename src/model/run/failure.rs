@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use crate::model::flow::{CardField, EdgeOutcome};
+use crate::model::run::Outcome;
 use crate::model::text;
 use crate::model::vocabulary::vocabulary;
 
@@ -18,6 +19,7 @@ pub enum RunFailure {
     EdgeUsedUp { from: String, to: String, times: u32 },
     TooManyVisits { node: String, visits: u32 },
     NowhereToSendBack,
+    TryFailed { node: String, outcome: Outcome },
     SentBackTooOften { times: usize },
     RunnerGone { runner: String, minutes: u64 },
 }
@@ -45,7 +47,9 @@ impl RunFailure {
             Self::NoChangesUnproven { .. } => FailureCode::NoChangesUnproven,
             Self::MissingWrites { .. } => FailureCode::MissingWrites,
             Self::SameFailureAgain { .. } => FailureCode::CircuitBreaker,
-            Self::CheckNeverPassed { .. } | Self::NoEdge { .. } => FailureCode::NoRouteForOutcome,
+            Self::CheckNeverPassed { .. } | Self::NoEdge { .. } | Self::TryFailed { .. } => {
+                FailureCode::NoRouteForOutcome
+            }
             Self::EdgeUsedUp { .. } => FailureCode::LoopBudgetExhausted,
             Self::TooManyVisits { .. } => FailureCode::VisitCapExceeded,
             Self::NowhereToSendBack => FailureCode::NoRejectTarget,
@@ -95,6 +99,9 @@ impl RunFailure {
             Self::NowhereToSendBack => "The flow sends the card back, but its stage has no \
                                         reject_to and no work stage comes before it."
                 .to_owned(),
+            Self::TryFailed { node, outcome } => {
+                format!("The node `{node}` ended as {outcome}, and that ends a try.")
+            }
             Self::SentBackTooOften { times } => {
                 format!("The card has been sent back {times} times with no person seeing it.")
             }

@@ -75,7 +75,10 @@ fn starting_commit(
     context: &JobContext,
 ) -> Result<CommitId> {
     let publisher = context.tools.publisher;
-    let mut existing = publisher.repo.tip(branch)?.or(context.job.assignment.git_sha.clone());
+    let mut existing = match publisher.repo.tip(branch)? {
+        Some(tip) => Some(tip),
+        None => super::tries::start_with_peoples_commits(node, context)?,
+    };
     if existing.is_none() && !node.branch_is_new {
         existing = publisher.fetch_branch(branch)?;
     }

@@ -1,11 +1,12 @@
-//! What a runner does with a try once its card has had a pick: the card takes over from the one that
-//! was picked, and the others' branches become salvage.
+//! What is particular to a try on a runner: where its branch begins, how its card takes over from it,
+//! and how its branch becomes salvage once it has been set aside.
 
 use anyhow::Result;
 
 use super::{JobContext, Trees};
 use crate::model::api::endpoints;
-use crate::model::ids::CardRef;
+use crate::model::ids::{CardRef, CommitId};
+use crate::model::protocol::NodeAssignment;
 use crate::model::refusal::RefusalCode;
 use crate::runner::link::BoardLink;
 
@@ -61,4 +62,31 @@ impl Trees {
         }
         Ok(())
     }
+}
+
+/// The commit of a job's card. For a try that begins on its card's branch, it is the latest that people
+/// have added to that, here or on the remote.
+pub(super) fn start_with_peoples_commits(
+    node: &NodeAssignment,
+    context: &JobContext,
+) -> Result<Option<CommitId>> {
+    let job = &context.job.assignment;
+    let (Some(own), Some(branch)) = (&job.git_sha, &node.commits.branches_off) else {
+        return Ok(job.git_sha.clone());
+    };
+    let publisher = context.tools.publisher;
+    let repo = &publisher.repo;
+    let mut start = own.clone();
+    for tip in [repo.tip(branch)?, publisher.fetch_branch(branch)?].into_iter().flatten() {
+        if repo.is_ancestor(&start, &tip)? {
+            start = tip;
+        } else if !repo.is_ancestor(&tip, &start)? {
+            let news = format!(
+                "A copy of {branch} is at {}, which has gone another way. This try does not have it.",
+                tip.short()
+            );
+            context.link.announce(job.card_ref.as_str(), &news);
+        }
+    }
+    Ok(Some(start))
 }

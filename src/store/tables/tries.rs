@@ -21,6 +21,10 @@ impl ReadDb<'_> {
         self.all(sql!(tries / of_card), [card])
     }
 
+    pub fn picked_tries(self) -> Result<Vec<CardId>> {
+        self.values(sql!(tries / picked), [])
+    }
+
     /// The tries among which a person has yet to pick.
     pub fn open_tries(self, card: CardId) -> Result<Vec<Card>> {
         self.all(sql!(tries / open), [card])

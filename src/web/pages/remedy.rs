@@ -85,7 +85,7 @@ pub fn answers(question: Option<EntryId>) -> Markup {
 /// The button that makes a try its card's work. With a question, it asks that first, and is plain.
 pub fn pick_a_try(card: &CardRef, number: u32, question: Option<&str>) -> Markup {
     html! {
-        form data-api=(endpoints::PICK_TRY.at(card)) data-confirm=[question]
+        form data-api=(endpoints::PICK_TRY.at(card)) data-question=[question]
             data-says={ "Picked try " (number) "." } data-then-opens=(card_url(card, "/review")) {
             input type="hidden" name="number" data-as="json" value=(number);
             button.primary[question.is_none()] { "Pick try " (number) }

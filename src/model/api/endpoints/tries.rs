@@ -19,4 +19,5 @@ pub const STOP_TRIES: Endpoint<CardName, NoQuery, NoBody, Data<Vec<TryView>>> =
     Endpoint::post("/api/cards/{ref}/tries/stop", Member, "Stop waiting for a card's tries");
 
 pub const PICK_TRY: Endpoint<CardName, NoQuery, Json<PickRequest>, Data<CardView>> =
-    Endpoint::post("/api/cards/{ref}/pick", Member, "Make one try's work the card's");
+    Endpoint::post("/api/cards/{ref}/pick", Member, "Make one try's work the card's")
+        .asking_first();

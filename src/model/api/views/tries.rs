@@ -1,6 +1,7 @@
 //! A card's tries.
 
 use crate::model::card::diagnosis::Diagnosis;
+use crate::model::card::text_version::TextField;
 use crate::model::card::tries::TryState;
 use crate::model::evidence::Evidence;
 use crate::model::ids::{CardRef, CommitId};
@@ -28,11 +29,16 @@ views! {
         pub summary: Option<String>,
         pub evidence: Option<Evidence>,
         pub files: Vec<ChangedFile>,
+        /// The parts of the card's text that it has written, such as a spec, or a plan and its tasks.
+        pub texts: Vec<WrittenText>,
         /// How long its steps have run.
         pub seconds: f64,
         pub cost: Option<f64>,
         pub tokens: Option<i64>,
     }
+
+    /// A part of a card's text, as a try has left it.
+    pub struct WrittenText { pub field: TextField, pub text: String }
 
     /// How far the tries are among which a person has yet to pick.
     pub struct TriesProgress { pub total: usize, pub ended: usize, pub needing_input: usize }

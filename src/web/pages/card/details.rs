@@ -19,7 +19,7 @@ pub fn section(tx: &ReadTx, card: &CardView) -> Result<Markup> {
         section #facts .stack {
             h2 { "Details" }
             (facts(card, tx.has_several_repositories()?))
-            @if !summary.done && !summary.archived {
+            @if !summary.done && !summary.archived && summary.tries.is_none() {
                 form #edit-agent .row data-api=(endpoints::EDIT_CARD.at(&summary.card_ref)) {
                     (agent_menu(tx, summary.agent.as_deref())?)
                     button.bottom { "Assign" }

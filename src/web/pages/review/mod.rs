@@ -151,6 +151,9 @@ fn side_panel(
             (preview::panel(tx, card)?)
             (other_comments(tx, card_ref)?)
             (stack::section(card, "/review"))
+            @if tx.has_had_tries(card.summary.id)? {
+                a #its-tries href=(card_url(card_ref, "/tries")) { "Compare its tries" }
+            }
             (overlaps(card))
             (steps::steps(tx, card)?)
         }

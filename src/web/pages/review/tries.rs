@@ -48,12 +48,10 @@ pub fn page(tx: &ReadTx, card_ref: &str) -> Result<String> {
     frame(tx, &format!("{name} tries"), content)
 }
 
-/// What to ask before a pick that does more than choose among finished tries.
+/// What to ask before the pick of a try that has not finished.
 fn question_before_a_pick(one: &TryView) -> Option<&'static str> {
     if one.state != TryState::Finished {
         Some("This try has not finished. Pick it, and run the flow from its commits?")
-    } else if one.set_aside {
-        Some("Replace the card's work with this try? Its present work is kept.")
     } else {
         None
     }
@@ -87,7 +85,13 @@ fn column(tx: &ReadTx, card: &CardView, one: &TryView) -> Result<Markup> {
                     (shortened(summary, markdown(summary)))
                 }
             }
-            section.stack { (change(tx, one)?) }
+            section.stack {
+                @for written in &one.texts {
+                    h4 { "Its " (written.field.label()) }
+                    (markdown(&written.text))
+                }
+                @if one.texts.is_empty() || !one.files.is_empty() { (change(tx, one)?) }
+            }
         }
     })
 }
