@@ -320,13 +320,16 @@ CREATE TABLE terminals (
     workspace_id INTEGER NOT NULL REFERENCES workspaces,
     runner_id INTEGER NOT NULL REFERENCES runners,
     author TEXT NOT NULL,
-    mode TEXT NOT NULL CHECK (mode IN ('agent', 'shell', 'folder')),
+    mode TEXT NOT NULL CHECK (mode IN ('agent', 'shell', 'folder', 'hand_back')),
     ending TEXT CHECK (ending IN ('left', 'stopped', 'failed')),
     detail TEXT,
     folder TEXT,
     start_sha TEXT,
     git_sha TEXT,
-    is_all_committed INTEGER NOT NULL DEFAULT 0,
+    loose TEXT,
+    work TEXT NOT NULL DEFAULT 'in_the_tree' CHECK (work IN ('in_the_tree', 'taken_in', 'left_behind')),
+    taken_in_sha TEXT,
+    taken_in_at INTEGER,
     harness TEXT,
     session_id TEXT,
     session_spend TEXT NOT NULL,
@@ -334,6 +337,7 @@ CREATE TABLE terminals (
     created_at INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX terminals_of_a_workspace ON terminals (workspace_id);
+CREATE INDEX terminals_with_work_in_the_tree ON terminals (workspace_id) WHERE work = 'in_the_tree';
 CREATE UNIQUE INDEX one_open_terminal ON terminals (workspace_id) WHERE ending IS NULL;
 
 -- The refusals by models' services after which a job's run had no agent left, and parked.
@@ -713,7 +717,12 @@ SELECT id AS located_id, repo_id, runner_id AS holder, landed_sha IS NOT NULL AS
            WHERE workspace_id = workspaces.id AND git_sha = head_sha AND is_portable
        ) OR EXISTS (
            SELECT 1 FROM rewinds WHERE workspace_id = workspaces.id AND git_sha = head_sha AND is_portable
-       ) AS commits_are_portable
+       ) AS commits_are_portable,
+       landed_sha IS NULL AND EXISTS (
+           SELECT 1 FROM terminals
+           WHERE workspace_id = workspaces.id AND terminals.runner_id = workspaces.runner_id
+             AND terminals.start_sha IS NOT NULL AND work = 'in_the_tree'
+       ) AS has_a_persons_work
 FROM workspaces;
 
 -- What the release kept only inside its sentences is now data. Its texts are read here, once.

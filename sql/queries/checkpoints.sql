@@ -3,6 +3,9 @@
 SELECT checkpoints.* FROM workspaces CROSS JOIN checkpoints ON workspace_id = id
 WHERE card_id = ?1 AND git_sha = ?2 ORDER BY id DESC LIMIT 1;
 
+-- name: commits
+SELECT git_sha FROM workspaces CROSS JOIN checkpoints ON workspace_id = id WHERE card_id = ?1;
+
 -- name: change_blob
 SELECT change_blob FROM workspaces CROSS JOIN checkpoints ON workspace_id = id
 WHERE card_id = ?1 AND git_sha = ?2 ORDER BY id DESC LIMIT 1;

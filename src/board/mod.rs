@@ -21,6 +21,7 @@ mod jobs;
 mod keys;
 mod known_keys;
 mod notifications;
+mod persons_work;
 mod previews;
 mod remove_runner;
 mod repeats;

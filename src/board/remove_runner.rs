@@ -70,6 +70,7 @@ impl WriteTx<'_> {
         if !is_current {
             return Ok(());
         }
+        self.go_on_without_peoples_work(&mut card, runner)?;
         if let Some(mut driver) = RunDriver::of_active_run(self, &mut card)?
             && !location.can_move(WorkspaceUse::Run { is_pinned: driver.run.pinned })
         {

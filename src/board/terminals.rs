@@ -9,13 +9,14 @@ use crate::model::api::views::{CardView, TerminalView};
 use crate::model::card::filter::THE_AGENT;
 use crate::model::card::timeline::EntryType;
 use crate::model::card::{Card, CardStatus};
+use crate::model::ids::RunnerId;
 use crate::model::protocol::JobKind;
 use crate::model::refusal::RefusalCode;
 use crate::model::remedy::{Remedy, ShowTarget};
 use crate::model::run::job::{Job, Work};
 use crate::model::run::spend::Spend;
 use crate::model::runner::Runner;
-use crate::model::terminal::{Terminal, TerminalMode};
+use crate::model::terminal::{Terminal, TerminalMode, TerminalWork};
 
 impl WriteTx<'_> {
     /// Takes a card over, and queues a terminal in its tree. A refusal leaves its agent at work.
@@ -24,8 +25,12 @@ impl WriteTx<'_> {
         let Some(user) = self.caller.user_id() else {
             return refuse(RefusalCode::Forbidden, "Only a person can work in a card's tree.");
         };
+        if request.mode == TerminalMode::HandBack {
+            return refuse(RefusalCode::Invalid, "The mode must be agent, shell or folder.");
+        }
         self.refuse_among_tries(card.id, "be opened with `relay shell`")?;
         self.refuse_unless_it_has_a_tree(&card)?;
+        self.call_off_a_hand_back(&card)?;
         self.refuse_if_a_terminal_is_open(&card)?;
         let runner = self.runner_for_a_terminal(&card, &request.clones)?;
         if request.mode == TerminalMode::Agent {
@@ -35,29 +40,46 @@ impl WriteTx<'_> {
             self.change_owners(&mut card, &[format!("user:{user}")])?;
         }
 
+        self.queue_a_terminal(&card, runner.id, request.mode, self.author().name)?;
+        self.record(card.id, EntryType::SteppedIn, format!("Opened its tree on {}.", runner.name))?;
+        self.terminal(card_ref)
+    }
+
+    pub(super) fn queue_a_terminal(
+        &self,
+        card: &Card,
+        runner_id: RunnerId,
+        mode: TerminalMode,
+        author: String,
+    ) -> Result<()> {
         let mut job = Job::queued(&card.workspace, Work::Terminal);
-        job.claim_by = Some(self.now + job.work.lease_length(&self.board.settings));
+        // A hand-back waits for its runner, since no one is sitting at it.
+        if mode != TerminalMode::HandBack {
+            job.claim_by = Some(self.now + job.work.lease_length(&self.board.settings));
+        }
         self.db.insert_job(&job)?;
         self.db.insert_terminal(&Terminal {
             job_id: job.id,
             workspace_id: card.workspace.id,
-            runner_id: runner.id,
-            author: self.author().name,
-            mode: request.mode,
+            runner_id,
+            author,
+            mode,
             ending: None,
             detail: None,
             folder: None,
             start_sha: None,
             git_sha: None,
-            is_all_committed: false,
+            loose: None,
+            work: TerminalWork::InTheTree,
+            taken_in_sha: None,
+            taken_in_at: None,
             harness: None,
             session_id: None,
             session_spend: Spend::default(),
             attempt_id: None,
             created_at: self.now,
         })?;
-        self.record(card.id, EntryType::SteppedIn, format!("Opened its tree on {}.", runner.name))?;
-        self.terminal(card_ref)
+        Ok(())
     }
 
     /// Stops a card's terminal, unless it has ended. What was done in it stays in the tree.
@@ -122,6 +144,14 @@ impl ReadTx<'_> {
     pub(super) fn refuse_if_a_terminal_is_open(&self, card: &Card) -> Result<()> {
         let Some(open) = self.open_terminal_of(card)? else { return Ok(()) };
         let name = self.ref_of(card.id);
+        if open.mode == TerminalMode::HandBack {
+            let cause = format!("{name} is being handed back, and its tree is needed for that.");
+            return refuse_with(
+                RefusalCode::InUse,
+                cause,
+                Remedy::See(ShowTarget::WhyItWaits(name)),
+            );
+        }
         let cause = format!(
             "{} is in the tree of {name}, with `relay shell`. Wait until they leave, or stop that, \
              which keeps their work.",
@@ -146,7 +176,7 @@ impl ReadTx<'_> {
         refuse_with(RefusalCode::InUse, cause, Remedy::HandToTheAgent { card: name })
     }
 
-    fn open_terminal_of(&self, card: &Card) -> Result<Option<Terminal>> {
+    pub(super) fn open_terminal_of(&self, card: &Card) -> Result<Option<Terminal>> {
         Ok(self.db.latest_terminal(card.workspace.id)?.filter(|last| last.ending.is_none()))
     }
 

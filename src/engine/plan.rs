@@ -199,7 +199,8 @@ fn pin(card: &RunCandidate, flow: &FlowHead, snapshot: &BoardSnapshot) -> Option
     let connected = &snapshot.runners;
     let holder = connected.iter().find(|runner| Some(runner.id) == location.holder);
     let should_move = holder.is_some_and(|holder| !is_fit(holder)) && connected.iter().any(is_fit);
-    admit::pin(&location, location.can_move(WorkspaceUse::NewRun), should_move, connected)
+    let may_move = location.can_move(WorkspaceUse::NewRun) && !location.has_a_persons_work;
+    admit::pin(&location, may_move, should_move, connected)
 }
 
 /// How many slots of each kind each runner has left to give.

@@ -22,8 +22,12 @@ pub struct Terminal {
     pub start_sha: Option<CommitId>,
     /// The commit that they left.
     pub git_sha: Option<CommitId>,
-    /// The runner has seen that nothing is in the tree besides that commit.
-    pub is_all_committed: bool,
+    /// The files that they left with edits, if the runner saw the tree after they had gone.
+    pub loose: Option<Vec<String>>,
+    pub work: TerminalWork,
+    /// The commit with which their work was taken in, and when.
+    pub taken_in_sha: Option<CommitId>,
+    pub taken_in_at: Option<Time>,
     /// The session in which the agent is to go on, with its harness and its totals so far.
     pub harness: Option<String>,
     pub session_id: Option<String>,
@@ -33,9 +37,22 @@ pub struct Terminal {
     pub created_at: Time,
 }
 
+impl Terminal {
+    /// Whether the tree may hold commits and edits of which the board knows nothing.
+    pub fn has_unseen_work(&self) -> bool {
+        self.work == TerminalWork::InTheTree && self.loose.is_none()
+    }
+}
+
 vocabulary! {
-    /// What a person is given: the agent's CLI, a shell, or the folder for an editor.
-    TerminalMode { Agent = "agent", Shell = "shell", Folder = "folder" }
+    /// What a person is given: the agent's CLI, a shell, or the folder for an editor. Only the board
+    /// queues a `hand_back`, in which the runner takes their work out of the tree without them.
+    TerminalMode { Agent = "agent", Shell = "shell", Folder = "folder", HandBack = "hand_back" }
+}
+
+vocabulary! {
+    /// Where a person's work is. It is left behind if its runner is removed before taking it in.
+    TerminalWork { InTheTree = "in_the_tree", TakenIn = "taken_in", LeftBehind = "left_behind" }
 }
 
 vocabulary! {

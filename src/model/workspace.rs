@@ -88,6 +88,9 @@ pub struct WorkspaceLocation {
     pub has_landed: bool,
     /// It has no commits, or the board has a checkpoint from which any clone can get them.
     pub commits_are_portable: bool,
+    /// A person has left work in its holder's tree that no commit on the board has. Its steps wait
+    /// for that runner for as long as it takes.
+    pub has_a_persons_work: bool,
 }
 
 /// What a workspace is wanted for.

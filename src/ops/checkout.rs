@@ -20,13 +20,13 @@ use crate::runner::publisher::Publisher;
 pub fn checkout(
     client: &Client,
     card_ref: &str,
-    named: Option<&CommitId>,
+    named: Option<&str>,
     on_its_branch: bool,
 ) -> Result<CheckpointView> {
     let repo = Repo::discover(&std::env::current_dir()?)?;
     let card = client.call(endpoints::GET_CARD.at(card_ref))?.summary;
     repositories::of_a_card_in(client, &card, &repo)?;
-    let query = CommitQuery { git_sha: named.map(CommitId::to_string) };
+    let query = CommitQuery { git_sha: named.map(str::to_owned) };
     let view = client.call(endpoints::GET_CHECKPOINT.at(card_ref).query(&query))?;
     let commit = &view.git_sha;
     let base = RunnerConfig::read(&repo.root)?.base(&repo)?;

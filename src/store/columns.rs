@@ -22,7 +22,7 @@ use crate::model::run::failure::FailureCode;
 use crate::model::run::job::JobState;
 use crate::model::run::{FanOutBranchState, Outcome, ParkedReason, QuestionState, RunStatus};
 use crate::model::stack::RestackEnding;
-use crate::model::terminal::{TerminalEnding, TerminalMode};
+use crate::model::terminal::{TerminalEnding, TerminalMode, TerminalWork};
 use crate::model::time::Time;
 use crate::model::workspace::BranchOrigin;
 
@@ -90,7 +90,7 @@ as_word! {
     BranchOrigin, Category, ChannelKind, DeliveryState, EntryType, NotificationEvent, FanOutBranchState, Isolation,
     JobKind, JobState, NodeType, Outcome, OwnerKind, ParkedReason, MapPartKind, QuestionState, Role,
     RunStatus, Side, StageType, CardStatus, TalkTurnEnding, PreviewEnding, TextField, FailureCode,
-    RestackEnding, TerminalEnding, TerminalMode
+    RestackEnding, TerminalEnding, TerminalMode, TerminalWork
 }
 
 /// A value kept as JSON text, with SQL's NULL for JSON's null.

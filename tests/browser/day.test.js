@@ -151,7 +151,7 @@ for (const device of [mouse, keyboard]) {
     await page.locator('.node.live', { hasText: 'fix' }).waitFor();
     await go(/^Card$/);
     await button('Take over');
-    await see('Hand back');
+    await see('Hand to the agent');
     assert.equal(team.relay('card', '2', '--field', 'owners.0.name'), 'Lead');
 
     const other = await team.signIn(browser, team.invite('Other'));

@@ -15,6 +15,7 @@ fn rewinding_a_card() {
         relay rewind 1 --to implement
         relay rewind 1 --to 7
         relay rewind 1 --to 2 "Look at the spelling"
+        relay rewind 1 --to 2
         relay why 1
         relay runs 1
         "#,

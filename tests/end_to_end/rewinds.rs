@@ -54,7 +54,7 @@ fn a_card_is_rewound_two_steps_on_a_runner_that_never_had_its_tree() {
     assert_eq!(team.files_on_the_remote(), "a\nbetter-b\nbetter-c\nshared.txt\ntest.sh");
 
     team.sh("git clone -q --no-local --single-branch ../remote.git ../fresh");
-    team.sh(&format!("cd ../fresh; '{RELAY}' checkout {card} --commit {left}"));
+    team.sh(&format!("cd ../fresh; '{RELAY}' checkout {card} --commit {}", &left[..8]));
     assert_eq!(
         team.sh("git -C ../fresh log --format=%s"),
         "Work of c\nWork of b\nWork of a\nFirst"
@@ -82,6 +82,7 @@ fn an_agent_at_work_is_stopped_and_its_commits_and_loose_files_are_kept_out() {
     assert_eq!(team.read("shared/seen-by-b"), "Work of a\nFirst\n");
 
     let timeline = team.ok(&["card", &card]);
+    assert_has(&timeline, "in that runner's clone: `git switch rly-1-steps`");
     let command = timeline.split('`').find(|part| part.starts_with("git cherry-pick")).unwrap();
     let kept = team.sh(&format!("cd ../one; git switch -q rly-1-steps; {command}; ls"));
     assert_eq!(kept, "a\nb\nhalf\nloose\nshared.txt\ntest.sh");

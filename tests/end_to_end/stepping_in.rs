@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::real_agents::studio;
 use crate::support::pty::Pty;
-use crate::support::sandbox::{RELAY, TestSandbox};
-use crate::support::team::Team;
+use crate::support::sandbox::{CommandOutput, RELAY, TestSandbox};
+use crate::support::team::{ADMIN_KEY, Team};
 use crate::support::{assert_has, wait_until};
 
 const OPENED: &str = "you are in its tree";
@@ -133,10 +133,70 @@ fn an_editors_git_runs_nothing_that_the_agent_wrote_and_its_commits_are_taken_in
 
     let _runner = team.runner();
     team.ok(&["own", &card]);
+    wait_until("it is handed back", || team.json(&["card", &card])["active_owner"] == "ai");
     team.rests(&card, "Code:Review in_review");
     assert_has(&team.read(&format!("shared/prompts/{card}-implement")), "* In an editor");
     let diff = team.ok(&["diff", &card]);
     assert_has(&diff, "+HELLO");
     assert_has(&diff, "loose");
     wait_until("the setting has gone", || !team.read("repo/.git/config").contains("includeIf"));
+}
+
+#[test]
+fn on_a_teams_runner_a_person_signs_in_for_one_command_and_a_look_keeps_the_approval() {
+    let team = Team::simple();
+    let runners_key = team.ok(&["key", "create", "box", "--role", "runner", "--field", "key"]);
+    team.ok(&["login", &team.url, "--key", &runners_key]);
+    let on_the_box = |arguments: &[&str]| {
+        let mut command = team.command(RELAY, arguments);
+        command.env_remove("RELAY_URL").env_remove("RELAY_API_KEY");
+        command
+    };
+    team.allow_the_shared_folder(&team.repo);
+    let _runner = team.spawn_command(on_the_box(&["start"]));
+    let card = team.card("Add a greeting", "touch greeting; finish");
+    team.rests(&card, "Code:Review in_review");
+    let logins = team.files_holding("home", &runners_key);
+    let stored = std::fs::read(&logins[0]).unwrap();
+
+    let refused = CommandOutput::of(on_the_box(&["shell", &card, "--path"]), "");
+    assert_has(&refused.stderr, "or with your own key in RELAY_API_KEY");
+    let mut terminal = Pty::spawn(on_the_box(&["shell", &card, "--path"]));
+    terminal.wait_for("Paste your key");
+    terminal.press(&format!("{ADMIN_KEY}\r"));
+    terminal.wait_for("on your own machine, hands it back");
+    assert_eq!(terminal.exit_code(), Some(0));
+    assert_eq!(std::fs::read(&logins[0]).unwrap(), stored);
+
+    team.ok(&["approve", &card]);
+    assert_has(&team.ok(&["own", &card]), "Handed over");
+    team.rests(&card, "Done ready");
+    assert_eq!(team.history(&card).matches("implement").count(), 1);
+}
+
+#[test]
+fn a_card_waits_for_the_runner_that_has_an_editors_work() {
+    let team = Team::simple_with_a_remote();
+    let mut first = team.runner();
+    let card = team.card("Add a greeting", "echo hello >> greeting; finish");
+    team.rests(&card, "Code:Review in_review");
+    let folder = team.ok(&["shell", &card, "--path"]);
+    first.stop();
+    let commit = "touch mine && git add -A && git commit -qm 'In an editor'";
+    team.sh(&format!("cd '{folder}' && {commit} && touch loose"));
+    let _second = team.runner_in("two");
+    assert_has(&team.ok(&["own", &card, "Use mine"]), "That runner is not connected.");
+
+    let _first = team.runner();
+    wait_until("it is handed back", || team.json(&["card", &card])["active_owner"] == "ai");
+    team.rests(&card, "Code:Review in_review");
+    assert_has(&team.read(&format!("shared/prompts/{card}-implement")), "* In an editor");
+    let diff = team.ok(&["diff", &card, "--stat"]);
+    assert_has(&diff, "mine");
+    assert_has(&diff, "loose");
+
+    let warnings = team.relay(&["rewind", &card, "--to", "3"]).stderr;
+    let warning = warnings.lines().find(|line| line.contains("made to loose.")).unwrap();
+    let command = warning.split('`').nth(1).unwrap().replacen("relay", &format!("'{RELAY}'"), 1);
+    assert_has(&team.sh(&format!("{command}; ls")), "loose");
 }

@@ -85,7 +85,10 @@ fn tries_take_in_a_persons_commit_and_one_that_is_stopped_keeps_its_own() {
     team.ok(&["try", &card, "--stop"]);
     assert_has(&team.ok(&["diff", "1.1"]), "RLY-1.1.txt");
     team.ok(&["checkout", "1.1"]);
-    assert_eq!(team.sh("ls RLY* mine.txt && git switch -q main"), "RLY-1.1.txt\nRLY-1.txt\nmine.txt");
+    assert_eq!(
+        team.sh("ls RLY* mine.txt && git switch -q main"),
+        "RLY-1.1.txt\nRLY-1.txt\nmine.txt"
+    );
 
     team.ok(&["describe", &card, "touch last.txt; finish"]);
     team.ok(&["pick", &card, "1"]);

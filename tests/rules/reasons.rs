@@ -215,6 +215,7 @@ fn the_pages_of_a_board_in_trouble_have_buttons_and_no_commands() {
         assert_eq!(needless_verbs(&words_of(&page)), [""; 0]);
     }
     let taken = words_of(&world.read(|tx| pages::card::page(tx, "1")));
+    assert_eq!(taken.matches("Hand ").count(), 1, "{taken}");
     assert_has(&taken, "Hand to the agent");
     assert_eq!(needless_verbs(&taken), [""; 0]);
 

@@ -211,6 +211,7 @@ fn other_remedies() -> Vec<Remedy> {
         Remedy::InstallAgentCli,
         Remedy::ChooseAgent { card: card(), agents: vec!["Codex".into()] },
         Remedy::StepIn { card: card() },
+        Remedy::RemoveRunner { runner: "box".into() },
         Remedy::SignAgentCliIn,
         Remedy::RaiseCapacity { runner: None },
         Remedy::FreeDiskOrMemory,

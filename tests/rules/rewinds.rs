@@ -17,6 +17,10 @@ const TEST_AND_FIX: Graph = (
     "a: {type: 'agent'}, tests: {}, fix: {type: 'agent'}",
     "start>a a.succeeded>tests tests.failed>fix*3 fix.succeeded>tests tests.succeeded>done",
 );
+const GATES_AROUND: Graph = (
+    "before: {}, a: {type: 'agent'}, tests: {}",
+    "start>before before.succeeded>a a.succeeded>tests tests.failed>a*3 tests.succeeded>done",
+);
 const LOOP: Graph = (
     "do: {type: 'agent', foreach: 'card.tasks'}, look: {type: 'agent', role: 'check'}",
     "start>do do.succeeded>look look.succeeded?remaining>do look.succeeded?exhausted>done",
@@ -43,6 +47,15 @@ cases! {
         b succeeded +commit
         rewind start => git_sha=none; jobs=a 1.1; left_behind=1, 2, 3
         claim => earlier_work=none; run_text~Implement card"
+
+    a_second_rewind_to_the_start_leaves_the_note_of_the_first_behind(THREE) "
+        a succeeded +commit
+        wait 1s
+        rewind start Ask nothing
+        a succeeded +commit
+        wait 1s
+        rewind start Afresh => because~rewound to attempt 1.
+        claim => guidance~Afresh; guidance!~Ask nothing; discussion~Ask nothing"
 
     a_job_at_work_is_stopped_first_and_its_result_does_not_count(THREE) "
         a succeeded +commit
@@ -165,11 +178,18 @@ cases! {
         rewind 99 => !not_found
         rewind 1 => jobs=a 1.1"
 
-    a_persons_card_and_an_archived_one_are_refused(THREE) "
+    a_note_needs_an_agent_that_will_read_it(GATES_AROUND) "
+        before succeeded
         a succeeded +commit
-        take
-        rewind 1 => !invalid
-        own
+        tests succeeded
+        rewind 3 Go gently => !invalid
+        rewind 3 => jobs=tests 1.1
+        rewind 1 Go gently
+        before succeeded
+        claim => guidance~Go gently"
+
+    an_archived_card_is_refused(THREE) "
+        a succeeded +commit
         archive
         rewind 1 => !invalid
         restore
@@ -180,7 +200,7 @@ cases! {
         rewind start => !conflict
         1.1: rewind start => !invalid
         pick 1
-        rewind start => jobs=a 1.1
+        rewind start => jobs=a 1.1; reply~other tries can no longer be picked
         cancel
         pick 2 => !conflict"
 
@@ -289,4 +309,23 @@ fn a_rewind_asks_first_and_says_what_it_leaves() {
     assert_eq!(world.read(|tx| tx.runs("1")).len(), 1);
     let rewound = rewind(refusal.confirmation.unwrap()).unwrap();
     assert_eq!(refusal.message.to_string(), rewound.consequences.join("\n"));
+}
+
+#[test]
+fn a_commit_is_found_by_the_start_of_its_id_if_no_other_has_that() {
+    let world = three_commits_in_review();
+    let commit = rewind_to(&world, 2)["left_sha"].as_str().unwrap().to_owned();
+    let find =
+        |given: &str| world.board().read(&world.person, |tx| tx.checkpoint("1", Some(given)));
+    assert_eq!(find(&commit).unwrap().git_sha.as_str(), commit);
+    assert_has(&find(&commit[..8]).unwrap_err().to_string(), "Several commits of RLY-1 begin with");
+}
+
+#[test]
+fn the_tabs_of_a_rewound_cards_runs_differ() {
+    let world = three_commits_in_review();
+    rewind_to(&world, 2);
+    let page = world.read(|tx| relay::web::pages::run::page(tx, "1", None));
+    assert_has(&page, "Run 1 · work · done · partly left behind");
+    assert_has(&page, "Run 2 · work");
 }

@@ -9,7 +9,7 @@ board_cases! {
         new
         claim
         beat
-        shell agent => run=parked claimed
+        shell agent => run=parked claimed; timeline~Took the card over.
         claim => claimed=none
         forgets
         claim => terminal_session~session
@@ -86,10 +86,136 @@ board_cases! {
         enter
         stop-shell
         beat => reply~\"release_held\":[]
-        own => at=Code working
+        own => because~once a has taken in the work
         claim => claimed=none
         forgets
+        leave +loose => at=Code working
         claim => claimed=RLY-1 implement; session=session of implement"
+
+    an_approval_survives_an_editor_that_changed_nothing(simple()) "
+        runner-here 1
+        new
+        implement succeeded +commit
+        tests succeeded
+        shell folder
+        leave => because~its diff may lack the work
+        approve
+        own => because~It goes back to its agent once; fix=none
+        own
+        leave => at=Ship working; active_owner=ai
+        claim => claimed=RLY-1 rebase"
+
+    a_hand_back_that_waits_can_be_called_off_and_keeps_its_note(simple()) "
+        runner-here 1
+        new
+        implement succeeded +commit
+        tests succeeded
+        shell folder
+        leave
+        shell hand_back => !invalid
+        own Mind the edges.
+        take
+        claim => claimed=none
+        own
+        claim
+        forgets => timeline~The card was not handed back.; active_owner=human
+        own
+        leave => at=Code working
+        claim => guidance~Mind the edges."
+
+    an_editors_work_holds_the_hand_back_until_its_runner_returns(simple()) "
+        runner-here 1
+        new
+        implement failed
+        shell folder
+        leave
+        falls silent
+        @b runner 1
+        wait 10m
+        own => because~That runner is not connected; fix~relay runners rm a; fix~relay start
+        wait 40m
+        @b claim => claimed=none
+        leave +commit => active_owner=ai; timeline~Took in the commits"
+
+    loose_edits_tie_a_card_to_their_runner_until_an_agent_has_committed(simple()) "
+        runner-here 1
+        new
+        claim
+        shell shell
+        forgets
+        leave +loose
+        falls silent
+        @b runner 1
+        wait 10m
+        own => because~Only a has the work; fix~relay runners rm a
+        wait 40m
+        @b claim => claimed=none; run=running
+        beat => because!~Only a has the work
+        claim => claimed=RLY-1 implement; persons_work~authors
+        implement succeeded +commit
+        falls silent
+        wait 10m => because!~Only a has the work"
+
+    a_card_whose_work_is_all_committed_moves_to_another_runner(simple()) "
+        runner-here 1
+        new
+        claim
+        shell shell
+        forgets
+        leave +commit
+        falls silent
+        @b runner 1
+        wait 10m
+        own
+        @b claim => claimed=RLY-1 implement; session=none; persons_work~authors"
+
+    removing_the_runner_lets_the_card_go_on_and_its_agent_is_told(simple()) "
+        runner-here 1
+        new
+        claim
+        shell folder
+        forgets
+        leave
+        falls silent
+        @b runner 1
+        wait 10m
+        own
+        remove-runner => reply~RLY-1 will go on without the work that; timeline~in /tree.
+        @b claim => claimed=RLY-1 implement; session=none; persons_work~left_behind_on"
+
+    a_rewind_names_the_commits_and_edits_that_a_person_handed_over(simple()) "
+        runner-here 1
+        new
+        implement succeeded +commit
+        tests succeeded
+        wait 1s
+        shell shell
+        leave +commit +loose
+        wait 1s
+        own
+        claim
+        wait 1s
+        implement succeeded +commit
+        wait 1s
+        tests succeeded
+        wait 1s
+        rewind 4 => reply!~made to LOOSE.md; reply!~made in its tree
+        wait 1s
+        rewind 3 => reply~made to LOOSE.md. What was committed; reply!~made in its tree
+        wait 1s
+        rewind 1 => reply~made in its tree, up to; reply~To get it back; reply!~made to LOOSE.md"
+
+    a_person_rewinds_the_card_that_they_hold_once_they_have_left_its_tree(simple()) "
+        runner-here 1
+        new
+        implement succeeded +commit
+        wait 1s
+        shell shell
+        rewind 1 => !in_use
+        leave +loose
+        rewind 1 => active_owner=ai; jobs=implement 1.1; reply~handed back to its agent
+        => reply~made to LOOSE.md. Only a has that work
+        claim => claimed=RLY-1 implement; session=none; persons_work=none"
 
     handing_back_a_cancelled_card_starts_it_again(simple()) "
         runner-here 1
@@ -98,9 +224,10 @@ board_cases! {
         cancel
         shell folder
         claim
-        leave +loose
+        leave
         talk Why? => !in_use
-        own => run=running
+        own
+        leave +loose => run=running
         claim => claimed=RLY-1 implement; session=session of implement"
 
     an_agent_that_was_refused_before_it_read_of_a_persons_work_is_told_again(simple()) "

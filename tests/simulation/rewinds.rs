@@ -83,8 +83,15 @@ impl Simulation {
         let before = self.world.read(|tx| tx.card_view(&card.to_string())).summary;
 
         self.checker.note_a_persons_turn();
-        let rewind = request(json!({"to": to, "note": "Another way"}));
-        let result = self.world.as_person(move |tx| tx.rewind(&card.to_string(), rewind));
+        let rewind_with = |note: Option<&str>| {
+            let rewind = request(json!({"to": to, "note": note}));
+            self.world.as_person(move |tx| tx.rewind(&card.to_string(), rewind))
+        };
+        // A note is refused where no agent would read it.
+        let result = match rewind_with(Some("Another way")) {
+            Err(relay::board::Error::Refused(_)) => rewind_with(None),
+            result => result,
+        };
         self.trace(|| format!("a person rewinds card {card} to {to}: {:?}", result.as_ref().err()));
         let Some(rewind) = expect_no_fault(result) else { return };
 

@@ -222,11 +222,27 @@ impl ReadTx<'_> {
         Ok(checkpoint.map(|later| Checkpoint { git_sha: commit.clone(), ..later }))
     }
 
+    /// The commit with this id, or the one of the card's whose id begins with it.
+    fn commit_named(&self, card: &Card, given: &str) -> Result<Option<CommitId>> {
+        if let Ok(commit) = given.parse() {
+            return Ok(Some(commit));
+        }
+        let mut commits = self.db.commits_with_a_checkpoint(card.id)?;
+        commits.extend(self.db.rewinds(card.id)?.into_iter().filter_map(|rewind| rewind.git_sha));
+        commits.retain(|commit| is_short_for(given, commit.as_str()));
+        if commits.iter().any(|commit| *commit != commits[0]) {
+            let name = self.ref_of(card.id);
+            let message =
+                format!("Several commits of {name} begin with {given}. Give more of the id.");
+            return refuse(RefusalCode::Invalid, message);
+        }
+        Ok(commits.pop())
+    }
+
     fn checkpoint_of(&self, card: &Card, git_sha: Option<&str>) -> Result<Checkpoint> {
         let name = self.ref_of(card.id);
         let commit = match git_sha {
-            // Text that is no commit's id names no checkpoint.
-            Some(given) => given.parse().ok(),
+            Some(given) => self.commit_named(card, given)?,
             None => card.workspace.head_sha.clone(),
         };
         let checkpoint = match &commit {

@@ -27,16 +27,32 @@ impl WriteTx<'_> {
             (Some(OwnerKind::Ai), "Handed the card to the agent.".to_owned())
         } else if users.is_empty() {
             (None, "Released the card.".to_owned())
+        } else if users.iter().all(|user| Some(*user) == self.caller.user_id()) {
+            (Some(OwnerKind::Human), "Took the card over.".to_owned())
         } else {
             (Some(OwnerKind::Human), format!("Gave the card to {}.", names.join(" and ")))
         };
+        self.call_off_a_hand_back(card)?;
         if users.is_empty() {
             self.refuse_if_a_terminal_is_open(card)?;
         }
-        let was_a_persons = card.is_owned_by_a_person();
-        self.write_owners(card, holder, &users)?;
         self.record(card.id, EntryType::OwnersChanged, text)?;
+        if has_the_agent && card.is_owned_by_a_person() && self.begin_a_hand_back(card)? {
+            return Ok(());
+        }
+        self.set_owners(card, holder, &users)
+    }
 
+    /// Gives a card to its new owners, and stops or resumes its run to suit.
+    pub(in crate::board) fn set_owners(
+        &self,
+        card: &mut Card,
+        holder: Option<OwnerKind>,
+        users: &[UserId],
+    ) -> Result<()> {
+        let was_a_persons = card.is_owned_by_a_person();
+        let has_the_agent = holder == Some(OwnerKind::Ai);
+        self.write_owners(card, holder, users)?;
         if was_a_persons && has_the_agent && self.go_on_after_a_terminal(card)? {
             return Ok(());
         }

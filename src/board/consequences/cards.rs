@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::board::{ReadTx, Result};
 use crate::model::ids::{CardId, StageId};
 use crate::model::stack::ParentState;
+use crate::model::terminal::{Terminal, TerminalWork};
 use crate::model::text;
 use crate::model::workspace::Workspace;
 
@@ -19,6 +20,8 @@ pub struct CardOutlook {
     /// The workspaces whose commits only their runner has.
     at_risk: Vec<Workspace>,
     picked_tries: Vec<CardId>,
+    /// The terminals whose work only a runner's tree has.
+    in_trees: Vec<Terminal>,
     last_stage: StageId,
 }
 
@@ -30,6 +33,7 @@ impl ReadTx<'_> {
             parents: self.open_parents()?,
             at_risk: self.db.workspaces_with_commits_only_on_a_runner()?,
             picked_tries: self.db.picked_tries()?,
+            in_trees: self.db.terminals_with_work_in_the_tree()?,
             last_stage: self.columns.last().id,
         })
     }
@@ -47,6 +51,11 @@ impl ReadTx<'_> {
         }
         for workspace in &before.at_risk {
             consequences.extend(self.lost_commits(workspace)?);
+        }
+        for terminals in
+            before.in_trees.chunk_by(|one, other| one.workspace_id == other.workspace_id)
+        {
+            consequences.extend(self.lost_work_of_a_person(&terminals[0])?);
         }
         for waits in before.waits.chunk_by(|one, other| one.0 == other.0) {
             let blocker = self.db.card(waits[0].0)?;
@@ -134,6 +143,18 @@ impl ReadTx<'_> {
             news += &format!(" It will go back to {stage}, to start again.");
         }
         Ok(Some(news))
+    }
+
+    fn lost_work_of_a_person(&self, before: &Terminal) -> Result<Option<String>> {
+        if self.db.terminal(&before.job_id)?.work != TerminalWork::LeftBehind {
+            return Ok(None);
+        }
+        Ok(Some(format!(
+            "{} will go on without the work that {} left in its tree, since only {} has that.",
+            self.ref_of(self.db.workspace(before.workspace_id)?.card_id),
+            before.author,
+            self.db.runner(before.runner_id)?.name
+        )))
     }
 
     fn done_by_a_new_last_stage(&self, before: &CardOutlook) -> Result<Option<String>> {

@@ -20,7 +20,7 @@ use crate::model::run::job::{Job, JobState};
 use crate::model::run::spend::Spend;
 use crate::model::run::{Attempt, Outcome};
 use crate::model::runner::Runner;
-use crate::model::terminal::{Terminal, TerminalEnding};
+use crate::model::terminal::{Terminal, TerminalEnding, TerminalMode, TerminalWork};
 use crate::model::text;
 use crate::model::workspace::BranchOrigin;
 
@@ -165,7 +165,7 @@ impl WriteTx<'_> {
             terminal.git_sha = report.git_sha;
             if let Some(found) = report.terminal {
                 terminal.folder = Some(found.folder);
-                terminal.is_all_committed = found.is_all_committed;
+                terminal.loose = found.loose;
             }
             if report.session_id.is_some() && report.session_id != terminal.session_id {
                 terminal.session_id = report.session_id;
@@ -173,7 +173,15 @@ impl WriteTx<'_> {
             }
             self.db.save_terminal(&terminal)?;
             self.take_a_persons_commit(job, &terminal)?;
+            if let Some(commit) = &terminal.git_sha
+                && terminal.loose.as_ref().is_some_and(Vec::is_empty)
+            {
+                self.db.take_in_peoples_work(job.workspace_id, commit, self.now)?;
+            }
             self.end_the_lease(job, JobState::Done)?;
+            if terminal.mode == TerminalMode::HandBack && self.is_terminal_wanted(job)? {
+                self.finish_a_hand_back(&mut self.db.card(job.card_id)?)?;
+            }
         }
         let release = self.release_of(&self.db.card(job.card_id)?)?;
         Ok(ReportReply { status: "ok".to_owned(), run_state: None, outcome: None, release })
@@ -209,6 +217,10 @@ impl WriteTx<'_> {
             JobLoss::BoardRestored => "The board was restored from a backup.",
         };
         self.end_terminal(job, TerminalEnding::Failed, reason.to_owned())?;
+        if self.db.terminal(&job.id)?.mode == TerminalMode::HandBack {
+            let news = format!("The card was not handed back. {reason} Hand it back again.");
+            self.record_as(Author::relay(), job.card_id, EntryType::SteppedIn, news)?;
+        }
         self.end_the_lease(job, JobState::Revoked)
     }
 
@@ -241,7 +253,12 @@ impl WriteTx<'_> {
         let start_sha = terminals.first().and_then(|first| first.start_sha.clone());
         let (Some(start_sha), Some(last)) = (start_sha, terminals.last()) else { return Ok(None) };
         let authors: Vec<_> = terminals.iter().map(|one| one.author.as_str()).unique().collect();
-        let work = PersonsWork { authors: text::list(&authors), start_sha };
+        let left_behind_on = match terminals.iter().find(|one| one.work == TerminalWork::LeftBehind)
+        {
+            Some(lost) => Some(self.db.runner(lost.runner_id)?.name),
+            None => None,
+        };
+        let work = PersonsWork { authors: text::list(&authors), start_sha, left_behind_on };
 
         // The branches of a fan-out run at once, so only the one that began the session may have it.
         let began_the_session = |earlier: &Attempt| {

@@ -8,7 +8,7 @@ use crate::model::card::timeline::{EntryType, TimelineEntry};
 use crate::model::card::{Card, CardStatus};
 use crate::model::flow::Node;
 use crate::model::run::Run;
-use crate::model::terminal::Terminal;
+use crate::model::terminal::{Terminal, TerminalWork};
 
 const REQUEST: &str = "I have worked on this card in its tree. Go on from there, and finish it.";
 
@@ -60,7 +60,11 @@ impl WriteTx<'_> {
             run.cancel(Some("the card goes back to its agent"))?;
         }
         let kind = EntryType::ChangesRequested;
-        let request = TimelineEntry::new(kind, self.author(), REQUEST.to_owned(), self.now);
+        // The caller may be the runner, with its report of what is in the tree.
+        let mut timeline = self.db.timeline(card.id)?.into_iter();
+        let hand_back = timeline.rfind(|entry| entry.kind == EntryType::OwnersChanged);
+        let author = hand_back.map_or_else(|| self.author(), |entry| entry.author);
+        let request = TimelineEntry::new(kind, author, REQUEST.to_owned(), self.now);
         self.send_back(card, target, request)?;
         Ok(true)
     }
@@ -91,7 +95,7 @@ impl ReadTx<'_> {
                 && entry.inserted_at >= first.created_at
         };
         Ok(has_new_commits
-            || !last.is_all_committed
+            || last.work == TerminalWork::InTheTree
             || self.db.timeline(card.id)?.iter().any(is_a_note))
     }
 

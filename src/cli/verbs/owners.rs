@@ -1,13 +1,21 @@
 //! Who has a card: `relay own`, `release` and `take`.
 
+use std::time::{Duration, Instant};
+
 use anyhow::{Context, Result};
 use clap::Args;
 
 use super::why::report_stage;
 use crate::cli::connection::Connection;
 use crate::cli::input::{CardArgument, TextArgument};
+use crate::client::Received;
 use crate::model::api::endpoints;
 use crate::model::api::requests::{CardPatch, NewComment};
+use crate::model::api::views::CardView;
+use crate::model::card::OwnerKind;
+
+const HAND_BACK_PATIENCE: Duration = Duration::from_secs(30);
+const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(100);
 
 /// Hand a card to the agent
 #[derive(Args)]
@@ -24,12 +32,40 @@ impl OwnArgs {
         let Some(note) = &self.note else { return hand_to_the_agent(board, &self.card) };
         let note = NewComment { body: note.read()? };
         let card = board.send(endpoints::HAND_BACK_CARD.at(&self.card).body(&note))?;
-        report_stage(board, card, "Handed over")
+        report_a_hand_over(board, &self.card, card)
     }
 }
 
 pub(super) fn hand_to_the_agent(board: &Connection, card: &CardArgument) -> Result<()> {
-    set_owners(board, card, vec!["agent".to_owned()], "Handed over")
+    let patch = CardPatch { owners: Some(vec!["agent".to_owned()]), ..CardPatch::default() };
+    let reply = board.send(endpoints::EDIT_CARD.at(card).body(&patch))?;
+    report_a_hand_over(board, card, reply)
+}
+
+/// Says where a card has gone. That is not known until its runner has looked in its tree, if a
+/// person may have left work there.
+fn report_a_hand_over(
+    board: &Connection,
+    name: &CardArgument,
+    mut card: Received<CardView>,
+) -> Result<()> {
+    let is_a_persons = |card: &Received<CardView>| -> Result<bool> {
+        Ok(card.read()?.summary.active_owner == Some(OwnerKind::Human))
+    };
+    let began = Instant::now();
+    while is_a_persons(&card)? {
+        let why = board.client.call(endpoints::GET_DIAGNOSIS.at(name))?;
+        let cannot_go_on = why.fix.is_some() || began.elapsed() >= HAND_BACK_PATIENCE;
+        std::thread::sleep(LOOK_AGAIN_AFTER);
+        card = board.send(endpoints::GET_CARD.at(name))?;
+        if cannot_go_on && is_a_persons(&card)? {
+            return board.output.show(card.summary(), |card| {
+                let why = super::why::why(board, &card);
+                format!("{} is not with its agent yet. {why}", card.card_ref)
+            });
+        }
+    }
+    report_stage(board, card, "Handed over")
 }
 
 /// Leave a card without an owner

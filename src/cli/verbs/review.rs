@@ -15,7 +15,7 @@ use crate::model::api::views::RuleView;
 use crate::model::board::rule;
 use crate::model::board::stage::StageName;
 use crate::model::evidence::EvidenceConcern;
-use crate::model::ids::{CommitId, ReviewCommentId};
+use crate::model::ids::ReviewCommentId;
 use crate::model::refusal::RefusalCode;
 use crate::model::text;
 use crate::ops::checkout::checkout;
@@ -193,15 +193,15 @@ pub struct CheckoutArgs {
     /// Be on the card's branch, to add commits to it, and not detached
     #[arg(long)]
     branch: bool,
-    /// Another commit that the card has had, such as one that a rewind left behind, by its whole id
+    /// Another commit that the card has had, such as one that a rewind left behind
     #[arg(long, value_name = "SHA", conflicts_with = "branch")]
-    commit: Option<CommitId>,
+    commit: Option<String>,
 }
 
 impl CheckoutArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
         let checkpoint =
-            checkout(&board.client, &self.card.card_ref, self.commit.as_ref(), self.branch)?;
+            checkout(&board.client, &self.card.card_ref, self.commit.as_deref(), self.branch)?;
         board.output.show_value(&checkpoint, |checkpoint| {
             let commit = checkpoint.git_sha.short();
             match &checkpoint.branch {

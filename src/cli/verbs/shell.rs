@@ -12,7 +12,7 @@ use crate::cli::output::write_to_stderr;
 use crate::model::api::endpoints;
 use crate::model::terminal::TerminalMode;
 use crate::model::text;
-use crate::ops::shell;
+use crate::ops::{login, shell};
 
 /// Take a card over, and open its agent's CLI in its session and tree
 #[derive(Args)]
@@ -33,6 +33,14 @@ pub struct ShellArgs {
 
 impl ShellArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
+        let Some(client) = login::as_a_person(&board.client)? else {
+            return self.run_as_a_person(board, "");
+        };
+        self.run_as_a_person(&Connection { client, output: board.output }, ", on your own machine,")
+    }
+
+    /// `elsewhere` is the words that say where the person's other commands work, if not here.
+    fn run_as_a_person(self, board: &Connection, elsewhere: &str) -> Result<()> {
         if self.stop {
             let request = endpoints::STOP_TERMINAL.at(&self.card);
             return board.show(request, |view| format!("No one is in {} now.", view.card_ref));
@@ -49,7 +57,7 @@ impl ShellArgs {
         for line in text::printable(view.detail.as_deref().unwrap_or_default()).lines() {
             write_to_stderr(&format!("{line}\n"));
         }
-        let how_to_hand_back = format!("`relay own {card} [\"NOTE\"]` hands it back.");
+        let how_to_hand_back = format!("`relay own {card} [\"NOTE\"]`{elsewhere} hands it back.");
         if self.path {
             write_to_stderr(&format!(
                 "{card} is yours. An agent wrote these files, and what you run there is outside the \

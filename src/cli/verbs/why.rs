@@ -105,7 +105,7 @@ fn what_comes_next(board: &Connection, card: &CardSummary) -> String {
     }
 }
 
-fn why(board: &Connection, card: &CardSummary) -> String {
+pub(super) fn why(board: &Connection, card: &CardSummary) -> String {
     match board.try_to_get(endpoints::GET_DIAGNOSIS.at(&card.card_ref)) {
         Some(diagnosis) => show::why::why(&diagnosis),
         None => String::new(),

@@ -1,6 +1,7 @@
 //! Finds what a card waits for: a person, its job, or its place in line.
 
 use super::jobs::{held, no_runner, queued_job, runner_tie};
+use super::persons_work::PersonsWorkFacts;
 use super::reason::Reason;
 use crate::engine::plan::{BoardSnapshot, CardDecision, StartDecision};
 use crate::engine::shape;
@@ -50,6 +51,7 @@ pub struct CardFacts<'a> {
     pub as_a_try: Option<(u32, TryState)>,
     /// An agent has begun on its code, so `relay shell` has something to open.
     pub has_a_tree_to_open: bool,
+    pub persons_work: Option<PersonsWorkFacts>,
     pub snapshot: &'a BoardSnapshot,
     /// Disabled ones too.
     pub flows: &'a [FlowHead],
@@ -108,6 +110,9 @@ pub fn explain(facts: &CardFacts) -> Diagnosis {
     }
     if let Some(attempt) = facts.rewound_to {
         diagnosis.detail = diagnosis.detail.after(format!("It was rewound to attempt {attempt}."));
+    }
+    if let Some(work) = &facts.persons_work {
+        work.add_to(&mut diagnosis, facts.card, &facts.owners);
     }
     let evidence = &mut diagnosis.evidence;
     evidence.flow_key = flow_key;

@@ -5,11 +5,13 @@
 
 mod card;
 mod jobs;
+mod persons_work;
 mod reason;
 mod runner;
 mod wording;
 
 pub use self::card::{CardFacts, StoppedCardFacts, TryFacts, explain};
 pub use self::jobs::{held, queued_job};
+pub use self::persons_work::PersonsWorkFacts;
 pub use self::reason::{Reason, RunnerFault, RunnerTie};
 pub use self::runner::runner_problems;

@@ -16,6 +16,22 @@ impl Flow {
         self.edges.iter().filter(move |edge| edge.from == key)
     }
 
+    /// Whether a run that enters this node comes to an agent, there or later, when all goes well.
+    pub fn leads_to_an_agent(&self, key: &str) -> bool {
+        let mut reached = vec![key];
+        let mut index = 0;
+        while let Some(&key) = reached.get(index) {
+            for edge in self.edges_from(key) {
+                let is_a_success = edge.on.is_none_or(|on| on == EdgeOutcome::Succeeded);
+                if is_a_success && !reached.contains(&edge.to.as_str()) {
+                    reached.push(&edge.to);
+                }
+            }
+            index += 1;
+        }
+        reached.iter().filter_map(|key| self.node(key)).any(|node| node.kind == NodeType::Agent)
+    }
+
     pub fn first_node(&self) -> &str {
         &self.edges_from(START).next().expect("a valid flow has a start edge").to
     }

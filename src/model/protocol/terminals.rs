@@ -9,8 +9,9 @@ use crate::model::ids::CommitId;
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TerminalReport {
     pub folder: String,
-    /// Nothing is in the tree besides the reported commit, and the person no longer works there.
-    pub is_all_committed: bool,
+    /// The files with edits that are not committed. It is left out while an editor has the tree.
+    #[serde(default)]
+    pub loose: Option<Vec<String>>,
 }
 
 /// What an agent is told of people's work in its tree.
@@ -20,4 +21,7 @@ pub struct PersonsWork {
     pub authors: String,
     /// The commit that the first of them found.
     pub start_sha: CommitId,
+    /// The runner that was removed before it had taken all of their work in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub left_behind_on: Option<String>,
 }

@@ -178,6 +178,10 @@ pub enum Remedy {
     StepIn {
         card: CardRef,
     },
+    /// The way out for a card that waits for a runner which has a person's work.
+    RemoveRunner {
+        runner: String,
+    },
     /// A line to type as it is, such as a harness's own for signing in.
     RunInATerminal {
         command: String,

@@ -184,6 +184,11 @@ impl Remedy {
             Remedy::StepIn { card } => {
                 Advice(format!("To work on it beside its agent, run `relay shell {card}`."))
             }
+            Remedy::RemoveRunner { runner } => Advice(format!(
+                "If it is gone for good, an admin can run `relay runners rm {}`, and the card goes on \
+                 without that work.",
+                shlex::try_quote(runner).unwrap_or(runner.into())
+            )),
             Remedy::RunInATerminal { command } => Command(command.clone()),
 
             Remedy::WaitUntilDue => Advice("It goes on by itself then.".into()),

@@ -231,7 +231,9 @@ impl LiveJob {
     pub fn can_move(&self) -> bool {
         self.location.can_move(match self.job.work {
             Work::Terminal => WorkspaceUse::Run { is_pinned: true },
-            Work::Node(_) => WorkspaceUse::Run { is_pinned: self.run_is_pinned },
+            Work::Node(_) => WorkspaceUse::Run {
+                is_pinned: self.run_is_pinned || self.location.has_a_persons_work,
+            },
             Work::Talk | Work::Evidence | Work::Preview | Work::Restack | Work::Revert => {
                 WorkspaceUse::Reading
             }

@@ -120,7 +120,11 @@ impl QueuedTerminal<'_> {
                 if was_claimed {
                     log::info!("Setting its tree up.");
                 } else {
-                    log::info!("Waiting for {} to stop the card's job.", self.view.runner);
+                    log::info!(
+                        "Waiting for {}. It first stops any job of the card's, and does nothing while \
+                         the board is paused.",
+                        self.view.runner
+                    );
                 }
             }
             self.look_again()?;

@@ -28,6 +28,11 @@ impl ReadDb<'_> {
         self.optional(sql!(checkpoints / get), (card, git_sha))
     }
 
+    /// The commit of each of a card's checkpoints.
+    pub fn commits_with_a_checkpoint(self, card: CardId) -> Result<Vec<CommitId>> {
+        self.values(sql!(checkpoints / commits), [card])
+    }
+
     /// The name of the blob with a commit's diffs.
     pub fn change_blob(self, card: CardId, git_sha: &CommitId) -> Result<Option<String>> {
         self.optional_value(sql!(checkpoints / change_blob), (card, git_sha))

@@ -19,7 +19,8 @@ record!(WorkspaceLocation {
     base_is_chosen,
     is_stacked,
     has_landed,
-    commits_are_portable
+    commits_are_portable,
+    has_a_persons_work
 });
 
 impl ReadDb<'_> {

@@ -227,6 +227,10 @@ fn draw(remedy: &Remedy) -> Markup {
             (hint("To work on it beside its agent, run this on its runner's machine."))
             (copyable(format!("relay shell {card}")))
         },
+        Remedy::RemoveRunner { .. } => hint(
+            "If it is gone for good, an admin can remove it on the Runners page, and the card goes on \
+             without that work.",
+        ),
         Remedy::RunInATerminal { command } => copyable(command),
         Remedy::StartRunner { .. }
         | Remedy::ServeRepository { .. }

@@ -100,14 +100,14 @@ impl ShownRun<'_> {
         let run = self.run;
         let card_ref = &self.card.summary.card_ref;
         let insights = format!("/insights?flow={}&card={card_ref}", segment(&run.flow_key));
+        let was_rewound = runs.iter().any(|view| view.rewind.is_some());
         let is_at_a_task = self.attempts.last().is_some_and(|last| last.sub_task_id.is_some());
         html! {
             .row {
                 nav.segments aria-label="Runs" {
-                    @for RunView { run: other, .. } in runs.iter().rev() {
-                        @let url = card_url(card_ref, &format!("/run?run={}", other.id));
-                        @let label = format!("{} · {}", other.flow_key, other.label().words);
-                        (nav_link(&url, other.id == run.id, label))
+                    @for view in runs.iter().rev() {
+                        @let url = card_url(card_ref, &format!("/run?run={}", view.run.id));
+                        (nav_link(&url, view.run.id == run.id, tab_label(view, was_rewound)))
                     }
                 }
                 span.quiet.grow {
@@ -211,5 +211,19 @@ fn detail(attempt: &AttemptView) -> Markup {
     html! {
         p { (sentence(first_line)) }
         (output::folded(rest))
+    }
+}
+
+/// The words on a run's tab. A rewound card has runs that are otherwise alike, so those have numbers.
+fn tab_label(view: &RunView, was_rewound: bool) -> String {
+    let RunView { run, attempts, .. } = view;
+    if !was_rewound {
+        return format!("{} · {}", run.flow_key, run.label().words);
+    }
+    let label = format!("Run {} · {} · {}", run.id, run.flow_key, run.label().words);
+    match attempts.iter().filter(|attempt| attempt.left_behind).count() {
+        0 => label,
+        count if count == attempts.len() => format!("{label} · left behind"),
+        _ => format!("{label} · partly left behind"),
     }
 }

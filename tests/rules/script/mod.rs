@@ -171,9 +171,8 @@ impl Script {
             "patch" => patch(loose_json(&text)),
             "take" => patch(json!({"owners": ["user:1"]})),
             "own" if given.is_some() => person!(|tx| tx.hand_back_with_a_note(&card, text)),
-            "shell" | "shell-elsewhere" | "stop-shell" | "runner-here" | "enter" | "leave" => {
-                self.act_on_a_terminal(verb, rest)
-            }
+            "shell" | "shell-elsewhere" | "stop-shell" | "runner-here" | "enter" | "leave"
+            | "remove-runner" => self.act_on_a_terminal(verb, rest),
             "own" => patch(json!({"owners": ["agent"]})),
             "release" => patch(json!({"owners": []})),
             "tasks" => {

@@ -1,6 +1,7 @@
 //! The actions of a person's terminal, and of the runner that opens it.
 
-use relay::board::Result;
+use relay::board::{Result, WriteTx};
+use relay::model::ids::CommitId;
 use relay::model::protocol::{Assignment, JobKind, RUNNER_VERSION};
 use serde_json::{Value, json};
 
@@ -38,6 +39,12 @@ impl Script {
                 self.world.as_person(move |tx| tx.open_terminal(&card, &wish))?;
             }
             ("stop-shell", []) => _ = self.world.as_person(move |tx| tx.stop_terminal(&card))?,
+            ("remove-runner", []) => {
+                let name = self.runner.clone();
+                let remove =
+                    move |tx: &mut WriteTx| tx.with_consequences(|tx| tx.remove_runner(&name));
+                self.last_reply = json!(self.world.as_person(remove)?.1);
+            }
             ("enter", []) => _ = self.enter_the_tree()?,
             ("leave", flags) => self.leave_the_tree(flags)?,
             _ => panic!("no such action: {verb} {rest:?}"),
@@ -61,14 +68,24 @@ impl Script {
         let (job, mut commit) = self.enter_the_tree()?;
         if flags.contains(&"+commit") {
             commit = format!("{:040x}", self.serial);
-            self.world.send_a_checkpoint(&job.id, &job.lease_token, Some(&commit))?;
         }
+        if Some(commit.as_str()) != job.git_sha.as_ref().map(CommitId::as_str) {
+            // Any runner can get this commit, so only the rest of a person's work ties the card.
+            let checkpoint = json!({
+                "lease_token": job.lease_token, "git_sha": commit, "base_sha": "e".repeat(40),
+                "files": [], "truncated": false, "diff": "", "is_portable": true,
+            });
+            let world = &self.world;
+            world.board().store_checkpoint(&world.machine, job.id.clone(), request(checkpoint))?;
+        }
+        let loose: &[&str] = if flags.contains(&"+loose") { &["LOOSE.md"] } else { &[] };
+        let is_for_an_editor = json!(job)["mode"] == "folder";
         let report = json!({
             "lease_token": job.lease_token,
             "outcome": "succeeded",
             "git_sha": commit,
             "session_id": flags.iter().find_map(|flag| flag.strip_prefix("+session=")),
-            "terminal": {"folder": "/tree", "is_all_committed": !flags.contains(&"+loose")},
+            "terminal": {"folder": "/tree", "loose": (!is_for_an_editor).then_some(loose)},
         });
         self.runners.get_mut(&self.runner).unwrap().holds.retain(|held| held.id != job.id);
         self.world.as_runner(move |tx| tx.report(&job.id, request(report)))?;

@@ -72,6 +72,14 @@ impl WriteTx<'_> {
         }
 
         let node = driver.flow.node(&attempt.node_key).expect("a job's node is in its run's flow");
+        // An agent has now committed what it wanted of people's loose edits, or a gate has salvaged them.
+        if work.isolation == Isolation::Exclusive
+            && reported == Outcome::Succeeded
+            && (node.is_an_agent_that_writes() || node.kind == NodeType::Gate)
+            && let Some(commit) = &report.git_sha
+        {
+            self.db.take_in_peoples_work(job.workspace_id, commit, self.now)?;
+        }
         let detail = report.detail;
         let effect = match reported {
             _ if attempt.question.is_some() => {

@@ -26,15 +26,24 @@ impl ReadTx<'_> {
         if branch.is_some() {
             sentences.extend(self.describe_the_way_back(card, destination)?);
         }
+        let commits = self.describe_peoples_commits(card, destination)?;
         // What the attempt itself took in as it began is part of the commit that it began at.
         let kept_until = destination.attempt.finished_at.unwrap_or(self.now);
         let timeline = self.db.timeline(card.id)?;
         let mut later = timeline.iter().filter(|entry| entry.inserted_at > kept_until);
-        if later.any(|entry| entry.kind == EntryType::TookIn) {
+        if commits.is_empty() && later.any(|entry| entry.kind == EntryType::TookIn) {
             sentences.push("Commits that people have added since are left behind too.".to_owned());
         }
+        sentences.extend(commits);
+        sentences.extend(self.describe_peoples_edits(card, destination)?);
         if left.approved_sha.is_some() {
             sentences.push("Its approval is void.".to_owned());
+        }
+        if let Some(latest) = self.db.tries(card.id)?.pop() {
+            let tried_at = self.db.card(latest.card_id)?.workspace.id;
+            if self.db.rewinds(card.id)?.iter().all(|rewind| rewind.workspace_id < tried_at) {
+                sentences.push("Its other tries can no longer be picked.".to_owned());
+            }
         }
         if let Some(url) = &left.pr_url {
             sentences.push(format!("Do not merge {url}, which still has the old commits."));
@@ -108,6 +117,12 @@ impl ReadTx<'_> {
                  is taken in from any copy of that branch.",
                 self.db.runner(runner)?.name
             ));
+            if self.has_an_agent_at_work(card.id)? {
+                sentences.push(format!(
+                    "What its agent has committed in this step is kept on that branch. To get it back, \
+                     in that runner's clone: `git switch {branch}`"
+                ));
+            }
         }
         Ok(sentences)
     }

@@ -57,7 +57,7 @@ impl ReadTx<'_> {
         let is_the_start = matches!(target, RewindTarget::Start(_));
         let attempt = match target {
             RewindTarget::Attempt(id) => self.outside_any_fan_out(self.attempt_of(card, id)?)?,
-            RewindTarget::Start(_) => self.first_attempt(card)?,
+            RewindTarget::Start(_) => self.before_any_rewind(card, self.first_attempt(card)?)?,
         };
         let run = self.db.run(attempt.run_id)?;
         let head = self.flow_to_rewind_in(card, &run)?;
@@ -120,6 +120,21 @@ impl ReadTx<'_> {
         let name = self.ref_of(card.id);
         let cause = format!("{name} has not run yet, so there is nothing to rewind.");
         refuse_with(RefusalCode::NotFound, cause, Remedy::See(ShowTarget::WhyItWaits(name)))
+    }
+
+    /// The attempt that a card's first one was made in place of, if it has been rewound to its start
+    /// before. Going back to that one leaves the earlier rewind's note behind too.
+    fn before_any_rewind(&self, card: &Card, mut attempt: Attempt) -> Result<Attempt> {
+        while let Some(rewind) = self.rewind_that_began(&self.db.run(attempt.run_id)?)? {
+            let source = self.db.workspace(rewind.source_id)?;
+            if source.repo_id != card.workspace.repo_id
+                || source.chosen_base() != card.workspace.chosen_base()
+            {
+                break;
+            }
+            attempt = self.db.attempt(rewind.attempt_id)?;
+        }
+        Ok(attempt)
     }
 
     /// The attempt itself, or that of the fan-out which it is in. Branches share a tree, so one

@@ -4,6 +4,7 @@
 mod consequences;
 mod destination;
 mod history;
+mod peoples_work;
 mod refusals;
 mod restore;
 
@@ -14,8 +15,8 @@ use crate::board::error::refuse_with;
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::api::requests::RewindRequest;
 use crate::model::api::views::RewindView;
-use crate::model::card::Card;
 use crate::model::card::timeline::EntryType;
+use crate::model::card::{Card, OwnerKind};
 use crate::model::ids::{BranchName, RunId};
 use crate::model::input::limits;
 use crate::model::refusal::{Refusal, RefusalCode};
@@ -32,14 +33,22 @@ impl WriteTx<'_> {
     pub fn rewind(&self, card_ref: &str, request: RewindRequest) -> Result<RewindView> {
         let mut card = self.card_on_the_board(card_ref)?;
         let note = limits::text("note", request.note)?;
+        self.call_off_a_hand_back(&card)?;
         self.refuse_to_rewind_now(&card)?;
         let destination = self.destination(&card, request.to)?;
+        if note.is_some() {
+            self.refuse_a_note_for_no_agent(&card, &destination)?;
+        }
 
         let left = card.workspace.clone();
         let branch = self.branch_after_a_rewind(&card, &destination)?;
         let mut consequences = self.describe_what_is_left(&card, &destination, branch.as_ref())?;
         if let Some(mut driver) = RunDriver::of_active_run(self, &mut card)? {
             driver.cancel(Some("the card was rewound"))?;
+        }
+        if card.is_owned_by_a_person() {
+            self.write_owners(&mut card, Some(OwnerKind::Ai), &[])?;
+            consequences.push("It is handed back to its agent.".to_owned());
         }
         self.restore_the_request_for_changes(&mut card, &destination)?;
         consequences.extend(self.restore_the_tasks(&card, &destination)?);

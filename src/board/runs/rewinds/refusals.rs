@@ -28,10 +28,16 @@ impl ReadTx<'_> {
     pub(super) fn refuse_to_rewind_now(&self, card: &Card) -> Result<()> {
         self.refuse_a_card_that_cannot_go_back(card)?;
         let name = self.ref_of(card.id);
-        if card.is_owned_by_a_person() {
-            let cause = format!("{name} belongs to a person, and must be handed back first.");
-            return refuse_with(RefusalCode::Invalid, cause, Remedy::HandToTheAgent { card: name });
+        let (owners, names): (Vec<_>, Vec<_>) = self.db.owners(card.id)?.into_iter().unzip();
+        let is_the_callers = self.caller.user_id().is_some_and(|user| owners.contains(&user));
+        if card.is_owned_by_a_person() && !is_the_callers {
+            let cause = format!(
+                "{name} belongs to {}. Ask them, or take it over first.",
+                names.join(" and ")
+            );
+            return refuse(RefusalCode::Invalid, cause);
         }
+        self.refuse_if_a_terminal_is_open(card)?;
         let alarms = self.open_alarms(card.id)?;
         if !alarms.is_empty() {
             let cause = format!("A commit of {name} is on its base, and a rewind leaves it there.");
@@ -39,6 +45,28 @@ impl ReadTx<'_> {
             return refuse_with(RefusalCode::Conflict, cause, remedy);
         }
         self.refuse_while_it_may_be_landing(card)
+    }
+
+    /// Refuses a note for a destination from which the card could finish its flow with no agent.
+    pub(super) fn refuse_a_note_for_no_agent(
+        &self,
+        card: &Card,
+        destination: &Destination,
+    ) -> Result<()> {
+        let Destination { head, node, kept, .. } = destination;
+        if self.db.shared_flow_version(&head.key, head.version)?.leads_to_an_agent(node) {
+            return Ok(());
+        }
+        let name = self.ref_of(card.id);
+        let cause = format!("No agent would read your note, since none runs if {node} succeeds.");
+        let Some(agents) = kept.iter().rfind(|attempt| attempt.node_type == NodeType::Agent) else {
+            return refuse(RefusalCode::Invalid, format!("{cause} Leave the note out."));
+        };
+        let message = format!(
+            "{cause} Leave the note out, or rewind {name} to attempt {}, the agent's at {}.",
+            agents.id, agents.node_key
+        );
+        refuse(RefusalCode::Invalid, message)
     }
 
     fn refuse_a_card_that_cannot_go_back(&self, card: &Card) -> Result<()> {

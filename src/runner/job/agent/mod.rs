@@ -63,7 +63,8 @@ pub fn run(attempt: &mut RunningAttempt) -> Result<(NodeResult, CommandEnding)> 
     let folder = &launcher.layout.repository_folder;
     let mut prompt = harnesses::node_prompt(job, folder, |name| launcher.placeholder(name));
     if let Some(work) = &job.vars.persons_work {
-        prompt.insert_str(0, &persons_work::account_of(work, tree)?);
+        let resumes_a_session = job.agent().resume_session.is_some();
+        prompt.insert_str(0, &persons_work::account_of(work, resumes_a_session, tree)?);
     }
     let resume = harness.resume_command.as_ref();
     let (ending, transcript) =

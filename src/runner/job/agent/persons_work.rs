@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::model::ids::CommitId;
 use crate::model::protocol::PersonsWork;
 use crate::model::run::output::fenced;
 use crate::model::text;
@@ -10,24 +11,33 @@ use crate::repo::job_tree::JobTree;
 const LIST_BYTES_MAX: usize = 4 * 1024;
 
 /// The opening of the prompt for an agent in whose tree people have worked.
-pub(super) fn account_of(work: &PersonsWork, tree: &JobTree) -> Result<String> {
-    let PersonsWork { authors, start_sha } = work;
-    let repo = &tree.layout.repo;
+pub(super) fn account_of(
+    work: &PersonsWork,
+    resumes_a_session: bool,
+    tree: &JobTree,
+) -> Result<String> {
+    let PersonsWork { authors, start_sha, left_behind_on } = work;
+    // A session that cannot be resumed gives way to a new one, with the same prompt.
+    let session = if resumes_a_session {
+        "If this session has messages from them, those still hold, but they have now left it."
+    } else {
+        "This is a new session, so it has nothing that they told an agent there."
+    };
     let mut words = format!(
         "# Handed back to you\n\n{authors} took this card over, worked in its tree, and handed it \
-         back. Whatever they told you in this session still holds, but they have now left it. Your \
-         tree is {}, and files may have changed since you read them.\n\n",
+         back. {session} Your tree is {}, and files may have changed since you read them.\n\n",
         tree.layout.tree.display()
     );
-    let mut commits = String::new();
-    if repo.has_commit(start_sha)? {
-        commits = repo.messages_between(start_sha, &tree.layout.head()?)?;
+    if let Some(runner) = left_behind_on {
+        words += &format!(
+            "They worked on the runner {runner}, which has been removed. Any commits and edits that \
+             it had not sent are not in your tree. Say so in your summary.\n\n"
+        );
     }
-    if commits.is_empty() {
-        words += "No commit has been added.\n\n";
-    } else {
-        let list = fenced(text::tail(commits.trim(), LIST_BYTES_MAX));
-        words += &format!("`git diff {start_sha} HEAD` shows these new commits:\n{list}\n\n");
+    match describe_the_commits(start_sha, tree)? {
+        Some(commits) => words += &commits,
+        None if left_behind_on.is_some() => {}
+        None => words += "No commit has been added.\n\n",
     }
     let loose = tree.inside.loose()?;
     if !loose.is_empty() {
@@ -37,4 +47,20 @@ pub(super) fn account_of(work: &PersonsWork, tree: &JobTree) -> Result<String> {
     words += "Keep their work, and commit the edits that belong to the card. Then finish the step \
               below. If nothing is left to commit, add --no-changes to `relay outcome succeeded`.\n\n";
     Ok(words)
+}
+
+/// Says how the branch has changed since `start`, if it has.
+fn describe_the_commits(start: &CommitId, tree: &JobTree) -> Result<Option<String>> {
+    let repo = &tree.layout.repo;
+    let head = tree.layout.head()?;
+    if head == *start {
+        return Ok(None);
+    }
+    if !repo.has_commit(start)? || repo.is_ancestor(&head, start)? {
+        let words = "The branch has been rewritten or reset. `git log` shows it as it is now.\n\n";
+        return Ok(Some(words.to_owned()));
+    }
+    let commits = repo.messages_between(start, &head)?;
+    let list = fenced(text::tail(commits.trim(), LIST_BYTES_MAX));
+    Ok(Some(format!("`git diff {start} HEAD` shows these new commits:\n{list}\n\n")))
 }

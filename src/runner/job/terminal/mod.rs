@@ -43,11 +43,16 @@ pub const VARIABLES: [&str; 15] = [
     "LESS",
 ];
 
+/// The board only names a few of them, and a report must stay small.
+const LOOSE_FILES_MAX: usize = 1000;
+
 /// Runs the job of a terminal. The verdict's detail is what the person is told as they leave.
 pub(super) fn run(attempt: &mut RunningAttempt, mode: TerminalMode) -> Result<NodeResult> {
     let mut notes = Vec::new();
     // A person may be here to mend the set-up.
-    if let Err(error) = set_up::prepare(attempt, HomeKind::Agents) {
+    if mode != TerminalMode::HandBack
+        && let Err(error) = set_up::prepare(attempt, HomeKind::Agents)
+    {
         attempt.context.job.control.check()?;
         notes.push(format!("{error:#}"));
     }
@@ -73,7 +78,8 @@ pub(super) fn run(attempt: &mut RunningAttempt, mode: TerminalMode) -> Result<No
     let loose = tree.inside.loose()?;
     attempt.report.terminal = Some(TerminalReport {
         folder: attempt.launcher.agents_folder().to_string_lossy().into_owned(),
-        is_all_committed: loose.is_empty() && mode != TerminalMode::Folder,
+        loose: (mode != TerminalMode::Folder)
+            .then(|| loose.iter().take(LOOSE_FILES_MAX).cloned().collect()),
     });
     if let Err(error) = ending {
         return Ok(NodeResult::blocked_by(&error));
@@ -81,8 +87,10 @@ pub(super) fn run(attempt: &mut RunningAttempt, mode: TerminalMode) -> Result<No
     if mode == TerminalMode::Folder {
         shell_git::leave_for_an_editor(attempt.launcher, tree)?;
     } else {
-        let commits = tree.layout.repo.count_between(&start_commit, &attempt.tip()?)?;
-        notes.push(what_was_left(commits, &loose));
+        let tip = attempt.tip()?;
+        let added = tree.layout.repo.count_between(&start_commit, &tip)?;
+        let dropped = tree.layout.repo.count_between(&tip, &start_commit)?;
+        notes.push(what_was_left(added, dropped, &loose));
     }
     Ok(NodeResult::new(Outcome::Succeeded, notes.join("\n")))
 }
@@ -110,7 +118,7 @@ fn let_the_person_in(
         Ok(terminal)
     };
     match mode {
-        TerminalMode::Folder => {}
+        TerminalMode::Folder | TerminalMode::HandBack => {}
         TerminalMode::Shell => {
             let terminal = accept(notes)?;
             let shell = terminal.variables.get("SHELL").map_or("/bin/sh", String::as_str);
@@ -121,6 +129,9 @@ fn let_the_person_in(
             run_on(terminal, launcher, confinement, argv)?;
         }
         TerminalMode::Agent => {
+            if launcher.job.agent().resume_session.is_none() {
+                notes.push("The card's agent has no session here, so a new one begins.".to_owned());
+            }
             let cli = InteractiveCli::new(launcher, session)?;
             let latest_before = cli.latest_session()?;
             let (confinement, argv) = cli.command();
@@ -171,11 +182,14 @@ fn run_on(
     }
 }
 
-fn what_was_left(commits: usize, loose: &[String]) -> String {
+fn what_was_left(commits: usize, dropped: usize, loose: &[String]) -> String {
     let mut words = match commits {
         0 => "You left no new commit.".to_owned(),
         _ => format!("You left {}.", text::count(commits, "new commit")),
     };
+    if dropped > 0 {
+        words += &format!(" You took {} off the branch.", text::count(dropped, "earlier commit"));
+    }
     if !loose.is_empty() {
         words += &format!(" Not committed, and kept in the tree: {}.", text::some_of(loose));
     }

@@ -17,6 +17,8 @@ use crate::board::{ReadTx, Result};
 use crate::model::api::endpoints;
 use crate::model::api::views::CardSummary;
 use crate::model::card::OwnerKind;
+use crate::model::card::diagnosis::Diagnosis;
+use crate::model::remedy::Remedy;
 use crate::web::components::{action_that_says, card_head, options, set_owner};
 use crate::web::frame::frame;
 
@@ -34,7 +36,7 @@ pub fn page(tx: &ReadTx, card_ref: &str) -> Result<String> {
             #card-layout {
                 section #actions .stack.roomy aria-label="Actions" {
                     @if !summary.needs_you { #why .stack { h2 { "Now" } (next_step) } }
-                    (actions(tx, summary))
+                    (actions(tx, summary, &why))
                     (tries::section(tx, summary)?)
                     @if let Some(step_in) = &why.step_in { #step-in { (super::remedy::advice(step_in)) } }
                     (revert::section(&card))
@@ -59,7 +61,10 @@ pub fn page(tx: &ReadTx, card_ref: &str) -> Result<String> {
 }
 
 /// Moving the card, taking it over and archiving it.
-fn actions(tx: &ReadTx, card: &CardSummary) -> Markup {
+fn actions(tx: &ReadTx, card: &CardSummary, why: &Diagnosis) -> Markup {
+    let mut remedies = why.fix.iter().flat_map(|fix| fix.remedies());
+    let next_step_hands_it_back =
+        remedies.any(|remedy| matches!(remedy, Remedy::HandToTheAgent { .. }));
     let card_ref = &card.card_ref;
     let stages = tx.stages().iter().map(|stage| &stage.name);
     let is_a_try = card.try_of.is_some();
@@ -74,7 +79,9 @@ fn actions(tx: &ReadTx, card: &CardSummary) -> Markup {
             }
             .row {
                 @if card.active_owner == Some(OwnerKind::Human) {
-                    (set_owner(card_ref, "agent", "Hand back", "The agent has the card."))
+                    @if !next_step_hands_it_back {
+                        (set_owner(card_ref, "agent", "Hand to the agent", "Handed the card over."))
+                    }
                 } @else if let Some(me) = tx.identity().user_id.filter(|_| card.tries.is_none()) {
                     (set_owner(card_ref, &format!("user:{me}"), "Take over", "The card is yours."))
                 }
