@@ -200,3 +200,22 @@ fn a_card_waits_for_the_runner_that_has_an_editors_work() {
     let command = warning.split('`').nth(1).unwrap().replacen("relay", &format!("'{RELAY}'"), 1);
     assert_has(&team.sh(&format!("{command}; ls")), "loose");
 }
+
+#[test]
+fn an_agent_is_told_that_a_persons_work_went_with_a_removed_runner() {
+    let team = Team::simple_with_a_remote();
+    let mut first = team.runner();
+    let card = team.card("Add a greeting", "echo hello >> greeting; finish");
+    team.rests(&card, "Code:Review in_review");
+    let terminal = team.json(&["shell", &card, "--path"]);
+    first.stop();
+    team.ok(&["own", &card, "Use mine"]);
+    let _second = team.runner_in("two");
+    team.ok(&["runners", "rm", terminal["runner"].as_str().unwrap()]);
+
+    team.rests(&card, "Code:Review in_review");
+    let prompt = team.read(&format!("shared/prompts/{card}-implement"));
+    assert_has(&prompt, "This is a new session");
+    assert_has(&prompt, "which has been removed");
+    assert!(!prompt.contains("No commit has been added"), "{prompt}");
+}
