@@ -36,9 +36,8 @@ SELECT * FROM cards_with_workspaces WHERE stage_id = ?1 AND archived = ?2 AND id
 -- name: count_in_stage
 SELECT count(*) FROM cards WHERE stage_id = ?1 AND archived = 0 AND id > 0;
 
--- name: locations_in_stage
-SELECT workspace_locations.* FROM cards CROSS JOIN workspace_locations ON located_id = workspace_id
-WHERE stage_id = ?1 AND archived = 0 AND id > 0;
+-- name: ids_in_stage
+SELECT id FROM cards WHERE stage_id = ?1 AND archived = 0 AND id > 0;
 
 -- name: with_status
 -- A try that has failed needs nobody, since the others go on.

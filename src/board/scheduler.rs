@@ -31,7 +31,10 @@ impl WriteTx<'_> {
         )?;
         for decision in ruled(StartDecision::Start) {
             let flow = &snapshot.lines[decision.line].flow;
-            RunDriver::start(self, &mut self.db.card(decision.card_id)?, flow, None)?;
+            let mut card = self.db.card(decision.card_id)?;
+            if !self.ask_about_the_issue(&mut card, flow.stage_id)? {
+                RunDriver::start(self, &mut card, flow, None)?;
+            }
         }
         Ok(restacks + ruled(StartDecision::Start).count())
     }
@@ -117,7 +120,13 @@ impl ReadTx<'_> {
         if self.db.shared_flow_version(&flow.key, flow.version)?.lands() {
             let mut locations = Vec::new();
             for lane in self.columns.with_sublanes(flow.stage_id) {
-                locations.extend(self.db.locations_in(lane.id)?);
+                for id in self.db.ids_in_stage(lane.id)? {
+                    let card = self.db.card(id)?;
+                    // Anyone may close their own issue, and that must not stop every landing.
+                    if !self.waits_only_for_its_issue(&card)? {
+                        locations.push(self.db.workspace_location(card.workspace.id)?);
+                    }
+                }
             }
             return Ok(Occupancy::ForEachBase(locations));
         }

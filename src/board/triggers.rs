@@ -83,6 +83,40 @@ impl ReadTx<'_> {
         })
     }
 
+    /// Refuses a poll whose cards would begin in a stage that only lands work that is done.
+    fn check_where_a_poll_puts_cards(&self, trigger: &Trigger) -> Result<()> {
+        if trigger.rule.poll.is_some()
+            && let Some(stage) = trigger.stage_id
+            && let Some(flow) = self.flow_in(stage)?
+            && !flow.uses_agents
+            && self.ships(&flow)?
+        {
+            let message = format!(
+                "{} only lands approved work, and a new issue has none. Choose an earlier stage.",
+                self.columns.get(stage).name
+            );
+            return refuse(RefusalCode::Invalid, message);
+        }
+        Ok(())
+    }
+
+    fn check_that_no_other_poll_has_the_label(&self, trigger: &Trigger) -> Result<()> {
+        // A forge's labels match in any case.
+        let polled = |one: &Trigger| Some((one.repo_id, one.rule.polled_issues()?.to_lowercase()));
+        let Some(issues) = polled(trigger) else { return Ok(()) };
+        for other in self.db.triggers()? {
+            if other.name != trigger.name && polled(&other).as_ref() == Some(&issues) {
+                let cause = format!(
+                    "The trigger {} polls for that label already. Change that one, or choose \
+                     another label.",
+                    other.name
+                );
+                return refuse_with(RefusalCode::InUse, cause, Remedy::See(ShowTarget::Triggers));
+            }
+        }
+        Ok(())
+    }
+
     /// Refuses to do without a repository in which a trigger makes its cards.
     pub(super) fn check_that_no_trigger_uses(&self, repo: &Repository) -> Result<()> {
         let triggers = self.db.triggers()?.into_iter();
@@ -138,6 +172,8 @@ impl WriteTx<'_> {
             name,
             rule,
         };
+        self.check_where_a_poll_puts_cards(&trigger)?;
+        self.check_that_no_other_poll_has_the_label(&trigger)?;
         self.db.save_trigger(&trigger)?;
         self.follow_a_saved_trigger(old.as_ref(), &trigger)?;
         let secret =

@@ -137,6 +137,7 @@ impl ReadTx<'_> {
                 None => None,
             },
             has_a_tree_to_open: self.has_a_tree_to_open(card) && !card.id.is_a_try(),
+            issue_notice: self.issue_notice(card)?,
             persons_work: self.facts_of_peoples_work(card)?,
             latest_run,
             snapshot,

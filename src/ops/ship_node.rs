@@ -100,6 +100,7 @@ impl ShipNode {
             branch: &self.branch,
             card_ref: &card.card_ref,
             title: &card.title,
+            is_untrusted: self.card.is_untrusted,
             closes: self.issue_to_close(),
             approved: &approved,
             approved_from: self.start_of_the_diff(&approved)?,

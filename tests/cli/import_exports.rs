@@ -272,7 +272,7 @@ fn importing_an_export_again() {
         relay import all.csv
         relay import few.csv
         relay tag RLY-4 mine
-        relay import edited.csv --site https://jira.example/
+        relay import edited.csv --site https://shop.atlassian.example/
         relay card RLY-3
         "#,
     );

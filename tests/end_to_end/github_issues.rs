@@ -6,12 +6,15 @@ use serde_json::Value;
 
 use crate::support::github::{Fault, GitHubStandIn, VIEWER};
 use crate::support::sandbox::{Process, TestSandbox};
-use crate::support::team::{Team, built_in};
+use crate::support::team::{Team, built_in, simple_landing_with};
 use crate::support::{assert_has, wait_until};
 
 const POLL: [&str; 7] = ["trigger", "set", "issues", "--poll", "github", "--label", "relay"];
 /// The scripted agent runs a card's description, which ends in a line with the issue's address.
 const WORK: &str = "hold coding; echo mended > cart.txt; finish; exit";
+/// Work whose description and commit would each close another issue, and mention a team.
+const CLOSES_OTHERS: &str =
+    "touch a; git add -A\ngit commit -qm 'Closes: GH-3, cc @acme/all'; touch more; finish; exit";
 
 /// A board and the stand-in, on which ada has write access and tim may only triage.
 fn start(sandbox: TestSandbox) -> (Team, GitHubStandIn) {
@@ -122,20 +125,25 @@ fn a_pull_request_closes_its_issue_and_that_asks_nobody() {
     template["flows"][1]["nodes"][3]["success_check_interval"] = serde_json::json!("1s");
     let (team, github) = start_with(TestSandbox::new().with_a_remote(), template);
     github.state().pulls.remote = Some(team.path("remote.git"));
-    labelled(&github, "ada", "Mend", "echo mended > cart.txt; finish; exit");
+    labelled(&github, "ada", "Mend, fixes #2", CLOSES_OTHERS);
     team.ok(&[&POLL[..], &["--stage", "Next up"]].concat());
     let _runner = team.runner_in("one");
     wait_until("it is a card", || count_cards(&team) == 1);
     team.rests("RLY-1", "Code:Review in_review");
     team.ok(&["approve", "RLY-1"]);
     wait_until("it has a pull request", || !github.state().pulls.all.is_empty());
-    assert_has(&github.state().pulls.all[0].body, "\nCloses acme/shop#1\n");
+    let body = github.state().pulls.all[0].body.clone();
+    assert_has(&body, "\nCloses acme/shop#1\n");
+    assert_has(&body, "\n    git commit -qm 'Closes: ticket GH-3, cc @ acme/all'");
+    assert_eq!(github.state().pulls.all[0].title, "RLY-1 Mend, fixes ticket #2");
+    let pushed = team.sh("git -C ../remote.git log --format=%s main..rly-1-mend-fixes-2");
+    assert_has(&pushed, "Closes: ticket GH-3, cc @ acme/all");
 
     // The poll hears of the merge before the card does.
-    let commit = team.sh("git -C ../remote.git rev-parse rly-1-mend");
-    github.state().issues.close_by_a_merge(1, "rly-1-mend", &commit);
+    let commit = team.sh("git -C ../remote.git rev-parse rly-1-mend-fixes-2");
+    github.state().issues.close_by_a_merge(1, "rly-1-mend-fixes-2", &commit);
     poll_until(&team, "it is seen to be closed", || sync_of(&team, "issues")["with_a_card"] == 0);
-    team.sh("git -C ../remote.git branch -f main rly-1-mend");
+    team.sh("git -C ../remote.git branch -f main rly-1-mend-fixes-2");
     github.state().pulls.all[0].merged_as = Some(commit.clone());
     team.rests("RLY-1", "Done ready");
     poll_until_the_comment_says(&team, &github, &commit);
@@ -283,4 +291,26 @@ fn a_comment_is_added_edited_and_deleted_and_a_locked_issue_refuses_only_its_own
     assert!(tracker.add_comment(2, "Deleted").unwrap_err().is_a_refusal);
     github.state().fault = Some(Fault::ServerError(503));
     assert!(!tracker.add_comment(1, "Down").unwrap_err().is_a_refusal);
+}
+
+#[test]
+fn a_landing_of_outside_text_closes_only_its_own_issue() {
+    for line in ["relay land", "relay land --keep-commits"] {
+        let team = Team::serve(TestSandbox::new().with_a_remote(), simple_landing_with(line));
+        let _runner = team.runner();
+        let url = "https://github.com/acme/shop/issues/1";
+        let issues = serde_json::json!([{"title": "Fixes #2", "body": CLOSES_OTHERS, "url": url}]);
+        let file = team.write("issues.json", issues.to_string());
+        team.ok(&["import", &file, "--stage", "Next up"]);
+        team.approve_and_land("RLY-1");
+        let landed = team.sh("git -C ../remote.git log --format=%B main");
+        assert_has(&landed, "Closes: ticket GH-3, cc @ acme/all");
+        assert_has(&landed, "\nCloses: acme/shop#1\n");
+        assert!(!landed.contains("Fixes #2") && !landed.contains("@acme"), "{landed}");
+
+        let own =
+            team.card("Mine", "touch mine; git add -A; git commit -qm 'Fixes #4'; touch b; finish");
+        team.approve_and_land(&own);
+        assert_has(&team.sh("git -C ../remote.git log --format=%B main"), "Fixes #4");
+    }
 }

@@ -9,6 +9,7 @@ mod checked;
 mod choosing;
 mod consequences;
 mod decisions;
+mod defusing;
 mod deliveries;
 mod fan_out;
 mod finished_cards;

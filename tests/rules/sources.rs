@@ -136,3 +136,42 @@ fn only_a_web_address_is_kept_as_a_link() {
     assert_eq!(link_after("javascript:alert(1)"), None);
     assert_eq!(link_after(ISSUE).as_deref(), Some(ISSUE));
 }
+
+#[test]
+fn the_same_key_on_another_site_is_another_card() {
+    for (first, second) in [
+        ("https://shop.atlassian.net/browse", "https://other.atlassian.net/browse"),
+        ("https://linear.app/shop/issue", "https://linear.app/other/issue"),
+    ] {
+        let world = World::new(&super::one_flow());
+        let import_from = |site: &str, title: &str| {
+            let mut card = row("A-1", title, None);
+            card["item"]["url"] = json!(format!("{site}/A-1"));
+            let (card_ref, outcome) = import(&world, card);
+            format!("{card_ref} {outcome}")
+        };
+        import(&world, row("A-1", "Fix", None));
+        assert_eq!(import_from(first, "Fix"), "RLY-1 unchanged");
+        assert_eq!(outcome(&world, row("A-1", "Fix", None)), SourceOutcome::Unchanged);
+        assert_eq!(import_from(second, "Other"), "RLY-2 created");
+        assert_eq!(import_from(second, "Another"), "RLY-2 updated");
+        assert_eq!(import_from(&first.replace("https", "http"), "Mend"), "RLY-1 updated");
+
+        let without_a_site = request(json!({"cards": [row("A-1", "Whose?", None)]}));
+        let refusal = world.board().import(&world.person, without_a_site, false).err().unwrap();
+        assert_has(&refusal.to_string(), "--site");
+    }
+}
+
+#[test]
+fn an_export_of_jira_without_its_keys_is_warned_of() {
+    let is_warned_of = |csv: &str| {
+        let file = tempfile::NamedTempFile::with_suffix(".csv").unwrap();
+        std::fs::write(&file, csv).unwrap();
+        let read = relay::ops::import::read(file.path().to_str().unwrap(), &Default::default());
+        read.unwrap().notes.concat().contains("without its Issue key column")
+    };
+    assert!(is_warned_of("Summary,Issue id\nFix,10001\n"));
+    assert!(!is_warned_of("Summary,Issue id,Issue key\nFix,10001,A-1\n"));
+    assert!(!is_warned_of("Summary,Notes\nFix,Soon\n"));
+}

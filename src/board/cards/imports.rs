@@ -73,6 +73,13 @@ impl WriteTx<'_> {
         source: CardSource,
         repo: &Repository,
     ) -> Result<(CardId, SourceOutcome)> {
+        let source = self.told_apart_by_its_site(source)?;
+        // An import cannot tell who wrote an issue's text, and the poll can.
+        if let Some(known) = self.db.source_with_identity(&source.identity)?
+            && self.is_followed_by_a_poll(known.card_id)?
+        {
+            return Ok((known.card_id, SourceOutcome::Followed));
+        }
         if let Some(earlier) = self.card_imported_as(&words_of(&card), repo)? {
             self.adopt_card(earlier, &source)?;
         }
@@ -87,6 +94,31 @@ impl WriteTx<'_> {
         let stage = card.stage.map(StageName::Name);
         let (card, outcome) = self.sync_source(item, repo, stage, self.author())?;
         Ok((card.id, outcome))
+    }
+
+    /// The source, with its site added to its identity if another site's item had that first.
+    fn told_apart_by_its_site(&self, source: CardSource) -> Result<CardSource> {
+        let Some(site) = source.site() else {
+            if self.db.is_also_at_another_site(&source.identity)? {
+                let message = format!(
+                    "{} is the key of cards from several sites. Name this file's with --site.",
+                    source.key
+                );
+                return refuse(RefusalCode::Invalid, message);
+            }
+            return Ok(source);
+        };
+        let first = self.db.source_with_identity(&source.identity)?;
+        if first.and_then(|first| first.source.site()).is_none_or(|first| first == site) {
+            return Ok(source);
+        }
+        Ok(CardSource { identity: format!("{} at {site}", source.identity), ..source })
+    }
+
+    fn is_followed_by_a_poll(&self, card: CardId) -> Result<bool> {
+        let Some(followed) = self.db.followed_issue_of(card)? else { return Ok(false) };
+        let triggers = self.db.triggers()?;
+        Ok(triggers.iter().any(|one| one.name == followed.trigger_name && one.rule.poll.is_some()))
     }
 
     /// Makes a card that has no key, unless one with the same words was imported before.

@@ -126,6 +126,11 @@ impl WriteTx<'_> {
         Ok(self.db.save_source(&record)?)
     }
 
+    /// Has a card known by its item's new address from now on, unless that is another card's.
+    pub(in crate::board) fn readdress_card(&self, card: CardId, source: CardSource) -> Result<()> {
+        Ok(self.db.readdress_source(card, &checked(source)?)?)
+    }
+
     fn create_from(
         &self,
         item: SourceItem,

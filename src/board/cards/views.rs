@@ -74,6 +74,8 @@ impl ReadTx<'_> {
             summary: self.summary(card)?,
             fingerprint: String::new(),
             source: self.db.source_of(card.id)?,
+            is_untrusted: card.is_untrusted,
+            issue_notice: self.issue_notice(card)?,
             has_a_diff: self.has_a_diff(card.id, card.workspace.head_sha.as_ref())?,
             evidence: self.evidence_of(card)?,
             question_id: unanswered.last().copied(),

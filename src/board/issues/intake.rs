@@ -103,6 +103,10 @@ impl WriteTx<'_> {
         followed.trigger_name.clone_from(&trigger.name);
         followed.issue_id.clone_from(&issue.id);
         followed.number = issue.number;
+        // The address changes with the repository's name, and imports and webhooks give the new one.
+        if let Some(item) = item_of(trigger, issue) {
+            self.readdress_card(followed.card_id, item.source)?;
+        }
         self.follow_the_text(trigger, issue, &mut followed)?;
         self.follow_the_comments(trigger, issue, &mut followed)?;
         self.pass_comments_to_its_tries(followed.card_id)?;
@@ -124,7 +128,7 @@ impl WriteTx<'_> {
             && let Some(mut item) = item_of(trigger, issue)
             && let Some(known) = self.db.source_of(followed.card_id)?
         {
-            // The address changes with the repository's name, and the card must stay the same.
+            // Another card may have taken a new address first, and the card must stay the same.
             item.source.identity = known.identity;
             let (_, outcome) = self.card_for(trigger, item)?;
             is_on_the_card = outcome == SourceOutcome::Updated;

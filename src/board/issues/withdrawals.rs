@@ -3,21 +3,46 @@
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::engine::issues::trust;
 use crate::engine::issues::withdrawal::{self, CardFacts, Reaction};
-use crate::model::api::requests::AskRequest;
-use crate::model::card::Card;
-use crate::model::card::timeline::EntryType;
+use crate::model::api::requests::{AnswerRequest, AskRequest};
+use crate::model::board::access::Caller;
+use crate::model::card::timeline::{self, Author, EntryType};
+use crate::model::card::{Card, CardStatus, OwnerKind};
 use crate::model::forge::issue::{Closure, Issue};
 use crate::model::forge::issue_records::{FollowedIssue, IssueState};
-use crate::model::ids::CardId;
+use crate::model::ids::StageId;
+use crate::model::text;
 use crate::model::webhooks::notification::NotificationEvent;
 use crate::model::webhooks::trigger::Trigger;
 
 const WHAT_TO_DO: &str = "Answer to have the work go on, or archive the card to stop it.";
+const WHAT_TO_DO_MEANWHILE: &str = "Archive the card, unless its work should go on.";
 
 impl ReadTx<'_> {
     /// Whether no more work is to be done on a card, as things stand.
     pub(super) fn has_ended(&self, card: &Card) -> bool {
         card.archived || card.workspace.has_landed() || self.is_finished(card) || self.is_done(card)
+    }
+
+    /// Says what has become of a card's issue, if a person has yet to be asked about that.
+    pub(in crate::board) fn issue_notice(&self, card: &Card) -> Result<Option<String>> {
+        if self.has_ended(card) {
+            return Ok(None);
+        }
+        let news = self.db.followed_issue_of(card.id)?.and_then(|followed| followed.question);
+        Ok(news.map(|news| format!("{news} {WHAT_TO_DO_MEANWHILE}")))
+    }
+
+    /// Whether a card waits for an answer about its withdrawn issue, and for no other.
+    pub(in crate::board) fn waits_only_for_its_issue(&self, card: &Card) -> Result<bool> {
+        if card.archived || card.status != CardStatus::NeedsInput {
+            return Ok(false);
+        }
+        let followed = self.db.followed_issue_of(card.id)?;
+        let Some(asked_in) = followed.and_then(|followed| followed.seen.asked_in) else {
+            return Ok(false);
+        };
+        let entries = self.db.timeline(card.id)?;
+        Ok(timeline::unanswered(&entries).map(|entry| entry.id).eq([asked_in]))
     }
 }
 
@@ -69,17 +94,23 @@ impl WriteTx<'_> {
         Ok(self.db.unlist_issue(&trigger.name, id)?)
     }
 
-    /// Returns what a person must be asked before a card's next run, once.
-    pub(in crate::board) fn take_the_issues_question(
+    /// Brings a card to the stage of its next run and asks a person there, if its issue has been
+    /// withdrawn and nobody has been asked yet. Says whether it asked.
+    pub(in crate::board) fn ask_about_the_issue(
         &self,
-        card: CardId,
-    ) -> Result<Option<String>> {
-        let Some(mut followed) = self.db.followed_issue_of(card)? else { return Ok(None) };
-        let question = followed.question.take();
-        if question.is_some() {
-            self.db.save_followed_issue(&followed)?;
-        }
-        Ok(question)
+        card: &mut Card,
+        stage: StageId,
+    ) -> Result<bool> {
+        let Some(mut followed) = self.db.followed_issue_of(card.id)? else { return Ok(false) };
+        let Some(news) = followed.question.take() else { return Ok(false) };
+        card.active_owner = Some(OwnerKind::Ai);
+        self.place(card, stage, CardStatus::Working)?;
+        let question = format!("{news} {WHAT_TO_DO}");
+        let entry = self.record_as(Author::relay(), card.id, EntryType::Question, question)?;
+        self.set_status(card, CardStatus::NeedsInput)?;
+        followed.seen.asked_in = Some(entry);
+        self.db.save_followed_issue(&followed)?;
+        Ok(true)
     }
 
     fn withdraw(
@@ -90,7 +121,6 @@ impl WriteTx<'_> {
     ) -> Result<()> {
         let name = self.ref_of(card.id);
         let news = withdrawal::describe(&self.issue_key(followed)?, followed.seen.state, closure);
-        let question = format!("{news} {WHAT_TO_DO}");
         let facts = CardFacts {
             card,
             has_begun: self.is_started(card)?,
@@ -106,13 +136,15 @@ impl WriteTx<'_> {
                 followed.seen.has_archived_its_card = true;
             }
             Reaction::AskNow => {
-                self.ask(name.as_str(), AskRequest { question: Some(question), questions: None })?;
+                let question = Some(format!("{news} {WHAT_TO_DO}"));
+                let asked = self.ask(name.as_str(), AskRequest { question, questions: None })?;
+                followed.seen.asked_in = asked.question_id;
             }
             Reaction::AskBeforeItsNextRun => {
-                let note = format!("{news} Archive the card, unless its work should go on.");
+                let note = format!("{news} {WHAT_TO_DO_MEANWHILE}");
                 self.announce(NotificationEvent::NeedsInput, card, &note)?;
                 self.record(card.id, EntryType::IssueChanged, note)?;
-                followed.question = Some(question);
+                followed.question = Some(news);
             }
         }
         Ok(())
@@ -125,8 +157,13 @@ impl WriteTx<'_> {
         issue: &Issue,
         followed: &mut FollowedIssue,
     ) -> Result<()> {
-        if trust::objection(issue).is_some() {
+        if let Some(objection) = trust::objection(issue) {
             // It is open again, but nobody with write access has asked for it as it is.
+            if followed.seen.state == IssueState::Closed {
+                let objection = text::printable(&objection);
+                let news = format!("The issue has been reopened, but is passed over: {objection}");
+                self.record(card.id, EntryType::IssueChanged, news)?;
+            }
             if followed.seen.state != IssueState::Wanted {
                 followed.seen.state = IssueState::Unlabelled;
             }
@@ -140,12 +177,18 @@ impl WriteTx<'_> {
         let comes_back = card.archived && !is_finished && is_asked_for;
         if was_withdrawn || comes_back {
             let news = withdrawal::describe(&self.issue_key(followed)?, IssueState::Wanted, None);
-            self.record(card.id, EntryType::IssueChanged, news)?;
+            if self.waits_only_for_its_issue(card)? && !self.has_open_tries(card.id)? {
+                let answer = AnswerRequest { answer: news, question_id: None };
+                self.on_behalf_of(&Caller::Relay).answer(self.ref_of(card.id).as_str(), answer)?;
+            } else {
+                self.record(card.id, EntryType::IssueChanged, news)?;
+            }
         }
         if comes_back {
             self.restore(self.ref_of(card.id).as_str())?;
         }
         followed.question = None;
+        followed.seen.asked_in = None;
         followed.seen.state = IssueState::Wanted;
         followed.seen.labelled_at = labelled_at;
         followed.seen.has_archived_its_card = false;

@@ -47,8 +47,8 @@ impl<'a> RunDriver<'a> {
         Ok(Some(RunDriver::of(tx, card, run)?))
     }
 
-    /// Brings the card into the flow's stage, and starts a run there unless the card's issue has been
-    /// withdrawn or it has no tasks for the flow's loop. A card that has landed gets another workspace.
+    /// Brings the card into the flow's stage, and starts a run there unless it has no tasks for the
+    /// flow's loop. A card that has landed gets another workspace.
     pub fn start(
         tx: &'a WriteTx<'a>,
         card: &'a mut Card,
@@ -76,15 +76,12 @@ impl<'a> RunDriver<'a> {
             tx.start_another_workspace(card)?;
         }
         tx.start_from_the_parent(card)?;
-        let mut question = tx.take_the_issues_question(card.id)?;
-        if question.is_none() && tx.lacks_tasks(card, &flow)? {
-            question = Some(format!(
+        if tx.lacks_tasks(card, &flow)? {
+            let question = format!(
                 "This stage works task by task. Give the card 1 to {} tasks, and then answer.\n\
                  Headings in its plan such as \"## Task 1: Title\" count as tasks.",
                 limits::TASKS
-            ));
-        }
-        if let Some(question) = question {
+            );
             tx.record_as(Author::relay(), card.id, EntryType::Question, question)?;
             tx.set_status(card, CardStatus::NeedsInput)?;
             return Ok(None);

@@ -128,6 +128,7 @@ fn import_row(card: &ImportedCard, result: &ImportResult) -> [String; 3] {
         SourceOutcome::Unchanged => Some("imported before"),
         SourceOutcome::WorkHasBegun => Some("changed, but work on the card has begun"),
         SourceOutcome::EditedHere => Some("changed, but the card has been edited here"),
+        SourceOutcome::Followed => Some("left to the poll that follows it"),
     };
     if let Some(outcome) = outcome {
         notes.push(outcome.to_owned());

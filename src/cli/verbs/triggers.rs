@@ -51,7 +51,7 @@ pub struct SetTriggerArgs {
     #[arg(long, value_name = "FORGE")]
     poll: Option<Forge>,
     /// For --poll and github-issue [default: relay]
-    #[arg(long)]
+    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     label: Option<String>,
     /// For github-workflow [default: the base branch]
     #[arg(long)]

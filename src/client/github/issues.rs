@@ -40,6 +40,7 @@ pub struct GitHubIssues {
 #[derive(Deserialize)]
 struct Listed {
     node_id: String,
+    html_url: String,
     title: String,
     body: Option<String>,
     comments: u64,
@@ -198,9 +199,11 @@ impl GitHubIssues {
 }
 
 impl Listed {
-    /// The time is in whole seconds, so the text is part of the version too.
+    /// The time is in whole seconds, so the text is part of the version too. So is the address, since
+    /// a repository's new name changes no issue's time.
     fn into_version(self) -> IssueVersion {
-        let digest = text::digest(json!([self.title, self.body, self.comments]).to_string());
+        let parts = json!([self.title, self.body, self.comments, self.html_url]);
+        let digest = text::digest(parts.to_string());
         IssueVersion {
             id: self.node_id,
             version: format!("{}:{}", self.updated_at.0, &digest[..12]),

@@ -52,6 +52,8 @@ pub struct CardFacts<'a> {
     /// An agent has begun on its code, so `relay shell` has something to open.
     pub has_a_tree_to_open: bool,
     pub persons_work: Option<PersonsWorkFacts>,
+    /// Says that its issue has been withdrawn, if nobody has been asked about that yet.
+    pub issue_notice: Option<String>,
     pub snapshot: &'a BoardSnapshot,
     /// Disabled ones too.
     pub flows: &'a [FlowHead],
@@ -110,6 +112,9 @@ pub fn explain(facts: &CardFacts) -> Diagnosis {
     }
     if let Some(attempt) = facts.rewound_to {
         diagnosis.detail = diagnosis.detail.after(format!("It was rewound to attempt {attempt}."));
+    }
+    if let Some(notice) = &facts.issue_notice {
+        diagnosis.detail = diagnosis.detail.after(notice);
     }
     if let Some(work) = &facts.persons_work {
         work.add_to(&mut diagnosis, facts.card, &facts.owners);

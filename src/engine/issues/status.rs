@@ -106,11 +106,15 @@ impl StatusFacts<'_> {
             return Status::Landed(commit);
         }
         let is_at_rest = self.is_finished || self.is_in_the_first_stage;
+        let workspace = &self.card.workspace;
+        // A card that its pull request sends back loses its approval.
+        let awaits_a_merge = workspace.pr_url.is_some() && workspace.approved_sha.is_some();
         match self.card.status {
             _ if self.card.archived => Status::Archived,
             _ if self.has_an_alarm => Status::NeedsAPerson,
             CardStatus::NeedsInput | CardStatus::Failed => Status::NeedsAPerson,
             CardStatus::InReview => Status::InReview,
+            CardStatus::Working if awaits_a_merge => Status::InReview,
             CardStatus::Working if self.has_begun => Status::Working,
             _ if is_at_rest && !self.undone.is_empty() => Status::Reverted,
             _ if self.is_finished => Status::DoneWithoutLanding,

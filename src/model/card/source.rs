@@ -48,13 +48,15 @@ pub struct SourceRecord {
 
 vocabulary! {
     /// What an item's present text did to its card. `work_has_begun` and `edited_here` say that the
-    /// item has changed and why its card was left. They are given once for each change.
+    /// item has changed and why its card was left. They are given once for each change. `followed` says
+    /// that an import has left the card to the poll that follows its issue.
     SourceOutcome {
         Created = "created",
         Updated = "updated",
         Unchanged = "unchanged",
         WorkHasBegun = "work_has_begun",
         EditedHere = "edited_here",
+        Followed = "followed",
     }
 }
 
@@ -73,6 +75,18 @@ impl CardSource {
             key: format!("{owner}/{repo}#{number}"),
             url: Some(url.to_owned()),
         })
+    }
+
+    /// The Jira site or Linear workspace that its link names, such as `shop.atlassian.net`. A key is
+    /// unique only there.
+    pub fn site(&self) -> Option<String> {
+        let url = self.url.as_ref()?.to_lowercase();
+        let (_, address) = url.split_once("://")?;
+        let key = self.key.to_lowercase();
+        let (site, _) = address
+            .split_once(&format!("/browse/{key}"))
+            .or(address.split_once(&format!("/issue/{key}")))?;
+        Some(site.to_owned())
     }
 
     /// For a forge's issue: what follows `Closes` in a commit or a pull request that is to close it.

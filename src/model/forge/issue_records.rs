@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::ids::{CardId, CommitId, RunnerId};
+use crate::model::ids::{CardId, CommitId, EntryId, RunnerId};
 use crate::model::protocol::SyncTrouble;
 use crate::model::time::Time;
 
@@ -26,7 +26,7 @@ pub struct FollowedIssue {
     pub issue_id: String,
     pub number: u32,
     pub seen: SeenIssue,
-    /// What a person is to be asked before the card's next run starts.
+    /// What has become of the issue, if a person is to be asked about that before the card's next run.
     pub question: Option<String>,
     /// The status comment's id, if that is known.
     pub comment_id: Option<String>,
@@ -55,6 +55,8 @@ pub struct SeenIssue {
     pub closed_as: Option<CommitId>,
     /// Its card was archived because it was withdrawn.
     pub has_archived_its_card: bool,
+    /// The timeline's entry in which a person was asked about its withdrawal.
+    pub asked_in: Option<EntryId>,
 }
 
 /// Whether an issue still asks for work, or why not.

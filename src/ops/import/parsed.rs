@@ -51,7 +51,7 @@ impl ParsedCards {
         let mut repeated = Vec::new();
         self.cards.retain(|card| {
             let Some(item) = &card.item else { return true };
-            let is_first = seen.insert(item.identity.clone());
+            let is_first = seen.insert((item.identity.clone(), item.site()));
             if !is_first {
                 repeated.push(item.key.clone());
             }

@@ -23,6 +23,9 @@ static JIRA_ATTACHMENT: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
+const NO_KEYS: &str = "This seems to be Jira's export without its Issue key column, so an issue that \
+    has a card already gets a second one. Export it again with that column.";
+
 /// A header with the rows under it.
 pub struct Table {
     pub header: StringRecord,
@@ -65,6 +68,9 @@ impl Table {
             parsed.notes.push(format!("Left out these columns: {}.", text::some_of(&unread)));
         }
         parsed.notes.extend(self.advice_on_links(&parsed.cards));
+        if !has_keys && self.has_a_column_of_jiras() {
+            parsed.notes.push(NO_KEYS.to_owned());
+        }
         parsed
     }
 
@@ -191,6 +197,11 @@ impl Table {
             }
         }
         names.into_iter().unique().collect()
+    }
+
+    fn has_a_column_of_jiras(&self) -> bool {
+        let mut names = self.header.iter().map(str::to_lowercase);
+        names.any(|name| ["issue id", "issue type"].contains(&name.as_str()))
     }
 
     fn advice_on_links(&self, cards: &[ImportedCard]) -> Option<String> {

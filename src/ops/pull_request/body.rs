@@ -1,6 +1,7 @@
-//! The part of a pull request's body that holds the card's evidence.
+//! The parts of a pull request's body: the card's evidence, and a description that is untrusted.
 
 use crate::model::evidence::{Evidence, Flag};
+use crate::model::forge::defuse;
 use crate::model::text;
 
 const START: &str = "<!-- relay evidence -->";
@@ -17,6 +18,18 @@ pub fn with_evidence(body: &str, evidence: &Evidence) -> String {
         return format!("{before}{section}{after}");
     }
     format!("{section}\n\n{body}").trim_end().to_owned()
+}
+
+/// A description from outside the team, as an indented block of code, which nothing in it can end.
+pub fn quote_untrusted(description: &str) -> String {
+    if description.trim().is_empty() {
+        return String::new();
+    }
+    let mut quote = "This description was written outside the team:\n".to_owned();
+    for line in inert(&description.replace("\r\n", "\n")).lines() {
+        quote += &format!("\n    {line}");
+    }
+    quote
 }
 
 fn markdown(evidence: &Evidence) -> String {
@@ -48,9 +61,13 @@ fn line_of(flag: &Flag) -> String {
     format!("- **{}, {}:** {detail}\n", flag.level, flag.kind.label())
 }
 
-/// Text that may quote the card's files, as a code span. In one, GitHub draws no markup, mentions
-/// nobody and closes no issue.
+/// Text that may quote the card's files, as a code span, in which GitHub draws no markup.
 fn as_code(text: &str) -> String {
-    let line = text::one_line(&text::printable(text));
-    format!("`{}`", line.replace('`', "'").replace("<!--", "<! --"))
+    format!("`{}`", text::one_line(&inert(text)).replace('`', "'"))
+}
+
+/// Text that cannot pass for the marks around the evidence, close an issue or mention anyone. Showing
+/// it as code is not enough, since a merge may copy the body into a commit's message.
+fn inert(text: &str) -> String {
+    defuse(&text::printable(text)).replace("<!--", "<! --")
 }

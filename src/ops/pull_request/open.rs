@@ -9,7 +9,7 @@ use crate::client::Client;
 use crate::client::github::GitHub;
 use crate::model::api::endpoints;
 use crate::model::api::requests::CardPatch;
-use crate::model::forge::{PullRequest, PullRequestState};
+use crate::model::forge::{PullRequest, PullRequestState, defuse};
 use crate::model::text;
 use crate::ops::ship_node::{ShipNode, ShipResult};
 use crate::runner::job::outcome::NodeResult;
@@ -79,9 +79,14 @@ fn close_those_left_behind(node: &ShipNode, github: &GitHub) -> Result<()> {
 
 fn open_a_pull_request(node: &ShipNode, github: &GitHub) -> Result<PullRequest> {
     let card = &node.card.summary;
-    let title = text::first_line(&format!("{} {}", card.card_ref, card.title), TITLE_CHARS);
-    let description = node.card.text.description.as_deref().unwrap_or_default();
-    let mut body = text::head(description, DESCRIPTION_BYTES).to_owned();
+    let mut title = format!("{} {}", card.card_ref, card.title);
+    let mut description = node.card.text.description.clone().unwrap_or_default();
+    if node.card.is_untrusted {
+        title = defuse(&title);
+        description = body::quote_untrusted(&description);
+    }
+    let title = text::first_line(&title, TITLE_CHARS);
+    let mut body = text::head(&description, DESCRIPTION_BYTES).to_owned();
     // It comes first, where no fence that the description leaves open can hide it.
     if let Some(issue) = node.issue_to_close() {
         body = format!("Closes {issue}\n\n{body}");

@@ -122,7 +122,8 @@ fn prepare_to_publish(attempt: &mut RunningAttempt) -> Result<()> {
     let publisher = attempt.context.tools.publisher;
     let tip = attempt.tip()?;
     let pushed = attempt.node.commits.remote_sha.as_ref();
-    let prepared = publisher.prepare_commits(&tip, pushed, &attempt.context.log.masker)?;
+    let masker = &attempt.context.log.masker;
+    let prepared = publisher.prepare_commits(&tip, pushed, masker, attempt.job().vars.untrusted)?;
     if prepared != tip {
         tree.inside.check_out(Some(&attempt.launcher.branch), &prepared)?;
     }

@@ -5,6 +5,7 @@
 use anyhow::{Context, Result, ensure};
 
 use super::Publisher;
+use crate::model::forge::defuse;
 pub use crate::model::forge::issue::CARD_TRAILER as TRAILER;
 use crate::model::ids::{BranchName, CardRef, CommitId};
 use crate::model::text;
@@ -19,6 +20,8 @@ pub struct Landing<'a> {
     pub branch: &'a BranchName,
     pub card_ref: &'a CardRef,
     pub title: &'a str,
+    /// The card's text came from outside the team.
+    pub is_untrusted: bool,
     /// The issue that the card is for, as a commit's message names one to close it.
     pub closes: Option<&'a str>,
     pub approved: &'a CommitId,
@@ -235,10 +238,13 @@ impl Landing<'_> {
     fn squash(&self, head: &CommitId, base: &CommitId, trailer: &str) -> Result<()> {
         let repo = &self.publisher.repo;
         let name = format!("{} {}", self.card_ref, self.title);
-        let trailers = self.trailers(base, head, trailer)?;
+        let co_authors = self.co_authors(base, head)?;
         let commit = |subject: &str, body: &str| {
-            let message = format!("{subject}\n\n{body}\n\n{trailers}");
-            self.tree.squash_onto(base, &message.replace('\0', ""))
+            let mut message = format!("{subject}\n\n{body}\n\n{co_authors}").replace('\0', "");
+            if self.is_untrusted {
+                message = defuse(&message);
+            }
+            self.tree.squash_onto(base, &(message + trailer))
         };
         let messages = repo.messages_between(base, head)?;
         let messages = text::head(messages.trim(), MESSAGE_BODY_BYTES);
@@ -257,14 +263,14 @@ impl Landing<'_> {
         committed
     }
 
-    /// The trailers of the commit to land: one for each other author of its commits, and `last`.
-    fn trailers(&self, base: &CommitId, head: &CommitId, last: &str) -> Result<String> {
+    /// A trailer for each other author of the card's commits.
+    fn co_authors(&self, base: &CommitId, head: &CommitId) -> Result<String> {
         let repo = &self.publisher.repo;
         let mut trailers = String::new();
         for author in repo.other_authors_between(base, head)? {
             trailers += &format!("Co-authored-by: {author}\n");
         }
-        Ok(trailers + last)
+        Ok(trailers)
     }
 
     /// Advances the base to a commit, and finds out what happened if that was refused.

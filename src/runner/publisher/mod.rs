@@ -13,6 +13,7 @@ use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 
 pub use self::listing::RemoteListing;
+use crate::model::forge::defuse;
 use crate::model::ids::{BranchName, CardRef, CommitId};
 use crate::model::protocol::{AssignedParent, Assignment};
 use crate::repo::{
@@ -245,13 +246,15 @@ impl Publisher {
         self.one_at_a_time(|| mirrors.update(&self.repo, &url, &base, wanted))
     }
 
-    /// Makes a card's commits fit to be pushed: with known secrets masked in their messages, and
-    /// signed if the person signs. Those up to `pushed` stay as they are. Returns the new tip.
+    /// Makes a card's commits fit to be pushed: with known secrets masked in their messages, those
+    /// defused if the card's text is untrusted, and signed if the person signs. The commits up to
+    /// `pushed` stay as they are. Returns the new tip.
     pub fn prepare_commits(
         &self,
         tip: &CommitId,
         pushed: Option<&CommitId>,
         masker: &Masker,
+        is_untrusted: bool,
     ) -> Result<CommitId> {
         let base = self.base.commit(&self.repo)?;
         let mut without = vec![&base];
@@ -265,9 +268,12 @@ impl Publisher {
         {
             without.push(pushed);
         }
-        let mask = |message: &str| masker.mask(message);
+        let edit = |message: &str| {
+            let masked = masker.mask(message);
+            if is_untrusted { defuse(&masked) } else { masked }
+        };
         self.repo
-            .edit_and_sign(tip, &without, mask, Arc::clone(&self.launcher))
+            .edit_and_sign(tip, &without, edit, Arc::clone(&self.launcher))
             .context("Could not sign the card's commits. Check git's signing on this runner")
     }
 

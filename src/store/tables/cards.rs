@@ -3,7 +3,6 @@
 use crate::model::card::{Card, CardStatus, CardText, RunCandidate};
 use crate::model::ids::{CardId, RepoId, StageId, UserId};
 use crate::model::time::Time;
-use crate::model::workspace::WorkspaceLocation;
 use crate::store::columns::JsonColumn;
 use crate::store::db::sql;
 use crate::store::rows::record;
@@ -39,9 +38,9 @@ impl ReadDb<'_> {
         self.value(sql!(cards / count_in_stage), [stage])
     }
 
-    /// Where the work of each of a stage's cards goes.
-    pub fn locations_in(self, stage: StageId) -> Result<Vec<WorkspaceLocation>> {
-        self.all(sql!(cards / locations_in_stage), [stage])
+    /// The cards in a stage, without tries and those that are archived.
+    pub fn ids_in_stage(self, stage: StageId) -> Result<Vec<CardId>> {
+        self.values(sql!(cards / ids_in_stage), [stage])
     }
 
     /// The cards that have a status other than `ready`, which every finished card has.

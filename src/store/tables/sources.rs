@@ -18,6 +18,11 @@ impl ReadDb<'_> {
         self.optional(sql!(sources / with_identity), [identity])
     }
 
+    /// Whether items from more than one site have had this identity.
+    pub fn is_also_at_another_site(self, identity: &str) -> Result<bool> {
+        self.value(sql!(sources / is_also_at_another_site), [identity])
+    }
+
     /// The latest card that any trigger made for the subject with this digest.
     pub fn card_triggered_for(self, subject: &str) -> Result<Option<CardId>> {
         self.optional_value(sql!(sources / card_triggered_for), [subject])
@@ -25,6 +30,12 @@ impl ReadDb<'_> {
 }
 
 impl WriteDb<'_> {
+    /// Has a card's source go by a new address, unless that is another card's.
+    pub fn readdress_source(self, card: CardId, source: &CardSource) -> Result<()> {
+        let CardSource { identity, key, url } = source;
+        self.execute(sql!(sources / readdress), (card, identity, key, url))
+    }
+
     pub fn save_source(self, record: &SourceRecord) -> Result<()> {
         let SourceRecord { card_id, source, item_digest, card_digest } = record;
         let CardSource { identity, key, url } = source;

@@ -70,6 +70,7 @@ fn review(card: &CardView) -> Markup {
     let before_restacks =
         ReviewSubject { git_sha: card.restacked_from.last().or(commit), ..card.subject() };
     html! {
+        @if let Some(notice) = &card.issue_notice { p.banner.bad { (notice) } }
         @if let Some(evidence) = &card.evidence { (evidence::line(evidence)) }
         .row data-approves=(name) data-parts=(json!(before_restacks.parts())) {
             p {

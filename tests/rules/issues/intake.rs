@@ -1,6 +1,7 @@
 //! Which issues become cards, and whose edits and comments reach an agent.
 
 use relay::client::issue_tracker::IssueTracker;
+use relay::model::forge::issue::Act;
 use relay::model::webhooks::trigger::TriggerFiringResult;
 use serde_json::json;
 
@@ -193,6 +194,10 @@ fn an_issue_keeps_its_card_when_its_repository_or_its_trigger_gets_another_name(
     assert_eq!(project.count_cards(), 1);
     assert_eq!(project.card().source.unwrap().key, "acme/store#1");
     assert_eq!(project.timeline().matches("A comment").count(), 1);
+
+    let cards = json!({"cards": [{"title": "Issue 1", "source": project.forge.issue(1).url}]});
+    project.world.board().import(&project.world.person, request(cards), false).unwrap();
+    assert_eq!(project.count_cards(), 1);
 }
 
 #[test]
@@ -213,6 +218,7 @@ fn a_poll_takes_none_of_a_webhooks_or_a_schedules_options() {
         (json!({"preset": "github-issue"}), "Leave out the preset."),
         (json!({"title": "A title"}), "Leave out the title."),
         (json!({"label": "a,b"}), "without a comma"),
+        (json!({"label": "Relay"}), "issues polls for that label already"),
     ] {
         let mut trigger = more;
         trigger["poll"] = json!("github");
@@ -257,4 +263,41 @@ fn a_delivery_is_left_to_a_poll_only_if_that_reads_the_issues_repository() {
         let hook = project.world.read(|tx| tx.triggers("")).remove(0);
         assert_eq!(hook.sync.map_or(0, |sync| sync.held), held, "{remote}");
     }
+}
+
+#[test]
+fn an_import_leaves_a_card_alone_for_as_long_as_a_poll_follows_it() {
+    let project = Project::with_a_card();
+    let import = || {
+        let card = json!({"title": "By sam", "source": project.forge.issue(1).url});
+        let cards = request(json!({"cards": [card]}));
+        let results = project.world.board().import(&project.world.person, cards, false).unwrap();
+        format!("{}: {}", results[0].outcome, project.card().summary.title)
+    };
+    assert_eq!(import(), "followed: Issue 1");
+    project.world.as_person(|tx| tx.remove_trigger("issues")).unwrap();
+    assert_eq!(import(), "updated: By sam");
+}
+
+#[test]
+fn a_poll_may_not_put_its_cards_where_work_is_only_landed() {
+    let project = Project::without_a_poll();
+    let set = |stage: &str| {
+        let poll = request(json!({"poll": "github", "stage": stage}));
+        project.world.as_person(move |tx| tx.put_trigger("issues".to_owned(), poll, ""))
+    };
+    assert_has(&set("Ship").err().unwrap().to_string(), "Choose an earlier stage");
+    assert!(set("Work").is_ok());
+}
+
+#[test]
+fn an_edit_by_two_people_names_both() {
+    let project = Project::with_a_card();
+    project.forge.change(1, |issue, at| {
+        let edit = |login| Act { by: super::forge::person(login), at };
+        issue.edits = vec![edit("sam"), edit("ada")];
+        issue.title = "Another title".to_owned();
+    });
+    project.poll();
+    assert_has(&project.timeline(), "Some of that was written by ada.");
 }

@@ -39,11 +39,11 @@ impl Project {
 
     fn without_a_poll() -> Project {
         let mut template = template_with(flow("a: {type: 'agent'}", "start>a a.succeeded>done"));
-        let mut ship = flow("land: {}", "start>land land.succeeded>done");
+        let mut ship = flow("land: {run: 'relay land'}", "start>land land.succeeded>done");
         ship["key"] = json!("ship");
         ship["trigger"]["stage"] = json!("Ship");
         template["flows"].as_array_mut().unwrap().push(ship);
-        let stage = json!({"name": "Ship", "type": "work"});
+        let stage = json!({"name": "Ship", "type": "work", "wip_limit": 1});
         template["stages"].as_array_mut().unwrap().insert(3, stage);
         Project { world: World::new(&template), forge: MemoryForge::default() }
     }

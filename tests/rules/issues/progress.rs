@@ -193,3 +193,15 @@ fn a_refused_write_shows_and_is_tried_again_while_polls_go_on() {
     assert_status_after_a_poll(&project, WORKING);
     assert!(project.sync("issues").problem.is_none());
 }
+
+#[test]
+fn a_card_whose_pull_request_awaits_its_merge_is_in_review() {
+    let project = Project::at_work();
+    let link = json!({"pr_url": "https://github.com/acme/shop/pull/2"});
+    project.world.as_person(|tx| tx.edit_card("1", request(link))).unwrap();
+    assert_status_after_a_poll(&project, WORKING);
+    project.finish_a_node(json!({}));
+    project.approve();
+    assert_eq!(project.place(), "Ship working");
+    assert_status_after_a_poll(&project, "RLY-1 is in review.");
+}

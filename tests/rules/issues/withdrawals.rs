@@ -152,3 +152,105 @@ fn a_card_with_tries_is_told_and_they_hear_its_collaborators() {
     let first_try = project.world.read(|tx| tx.card_view("1.1"));
     assert!(first_try.timeline.iter().any(|entry| entry.text() == "For each try"));
 }
+
+#[test]
+fn the_inbox_and_the_review_tell_of_a_closed_issue_until_it_is_reopened() {
+    let project = Project::at_work();
+    project.finish_a_node(json!({}));
+    let places_that_tell = || {
+        let shown = [
+            project.world.read(|tx| tx.inbox())[0].why.detail.to_string(),
+            project.world.read(|tx| relay::web::pages::card::page(tx, "RLY-1")),
+            project.card().issue_notice.unwrap_or_default(),
+        ];
+        let banner = r#"<p class="banner bad">The issue acme/shop#1 has been closed"#;
+        let [inbox, page, notice] = shown;
+        [inbox.contains("closed by sam"), page.contains(banner), notice.contains("closed by sam")]
+    };
+    project.forge.close_by_hand(1, "sam");
+    project.poll();
+    assert_eq!(places_that_tell(), [true; 3]);
+    project.forge.reopen(1);
+    project.poll();
+    assert_eq!(places_that_tell(), [false; 3]);
+}
+
+#[test]
+fn a_card_that_asks_about_its_issue_leaves_its_place_in_ship_to_the_next() {
+    let close: fn(&Project) = |project| {
+        project.forge.close_by_hand(1, "sam");
+        project.poll();
+    };
+    let ask: fn(&Project) = |project| {
+        project.world.as_person(|tx| tx.ask("1", request(json!({"question": "Now?"})))).unwrap();
+    };
+    let nothing: fn(&Project) = |_| {};
+    for (in_review, in_ship, next_stage) in
+        [(close, nothing, "Ship"), (nothing, close, "Ship"), (nothing, ask, "Work:Done")]
+    {
+        let project = Project::at_work();
+        project.finish_a_node(json!({}));
+        let next = json!({"title": "Next", "stage": "Next up"});
+        project.world.as_person(|tx| tx.create_card(request(next), None)).unwrap();
+        project.world.tick();
+        project.finish_a_node(json!({}));
+        in_review(&project);
+        project.approve();
+        in_ship(&project);
+        assert_eq!(project.place(), "Ship needs_input");
+        project.world.as_person(|tx| tx.approve("2", &request(json!({})))).unwrap();
+        project.world.tick();
+        assert_eq!(project.world.read(|tx| tx.card_view("2")).summary.stage, next_stage);
+    }
+}
+
+#[test]
+fn the_question_goes_once_the_issue_is_wanted_again() {
+    let close: fn(&Project) = |project| project.forge.close_by_hand(1, "ada");
+    let reopen: fn(&Project) = |project| project.forge.reopen(1);
+    let unlabel: fn(&Project) = |project| project.forge.unlabel(1);
+    for (withdraw, undo, place) in [
+        (close, reopen, "Work working"),
+        (unlabel, |project| project.forge.label(1, "ada"), "Work working"),
+        (unlabel, |project| project.forge.label(1, "sam"), "Work needs_input"),
+    ] {
+        let project = Project::at_work();
+        withdraw(&project);
+        project.poll();
+        undo(&project);
+        project.poll();
+        assert_eq!(project.place(), place);
+    }
+
+    let project = Project::at_work();
+    project.finish_a_node(json!({}));
+    close(&project);
+    project.poll();
+    project.approve();
+    reopen(&project);
+    project.poll();
+    assert_eq!(project.place(), "Ship working");
+}
+
+#[test]
+fn a_reopened_issue_answers_no_other_question() {
+    let project = Project::at_work();
+    project.forge.close_by_hand(1, "sam");
+    project.poll();
+    project.world.as_person(|tx| tx.ask("1", request(json!({"question": "Which key?"})))).unwrap();
+    project.forge.reopen(1);
+    project.poll();
+    assert_eq!(project.place(), "Work needs_input");
+}
+
+#[test]
+fn a_card_says_why_a_reopened_issue_does_not_bring_it_back() {
+    let project = Project::with_a_card();
+    project.forge.close_by_hand(1, "sam");
+    project.poll();
+    project.forge.edit(1, "sam", "Something else");
+    project.forge.reopen(1);
+    project.poll();
+    assert_eq!(project.place(), "archived");
+    assert_has(&project.timeline(), "reopened, but is passed over: #1 has been edited");
+}

@@ -114,6 +114,12 @@ views! {
         /// The item in another tracker that it was made from.
         #[serde(default)]
         pub source: Option<CardSource>,
+        /// Its title and description were written outside the team.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub is_untrusted: bool,
+        /// Says that its issue is closed, unlabelled or gone, until a person has been asked about that.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub issue_notice: Option<String>,
         /// The board has the diff of the card's commit.
         #[serde(default)]
         pub has_a_diff: bool,

@@ -135,6 +135,9 @@ fn side_panel(
     Ok(html! {
         aside.stack.sticky aria-label="The review" {
             @if let Some(notice) = &outdated { (notice) }
+            @if is_in_review {
+                @if let Some(notice) = &card.issue_notice { p.banner.bad { (notice) } }
+            }
             @if !is_in_review || card.summary.has_an_alarm {
                 section #state .panel.stack aria-label="Where it stands" {
                     (next_step(card, &tx.diagnose(card_ref.as_str())?))
