@@ -68,7 +68,8 @@ test('a card whose CLI no runner has is given another agent on its own page', as
   await team.api('PUT /api/harnesses/absent', { key: 'absent', command: 'no-such-cli' });
   await team.api('PUT /api/agents/Absent', { name: 'Absent', harness: 'absent' });
   const description = '$(command -v relay) outcome failed --detail "No database"';
-  await team.api('POST /api/cards', { title: 'One', description, stage: 'Next up', agent: 'Absent' });
+  const card = { title: 'One', description, stage: 'Next up', agent: 'Absent' };
+  await team.api('POST /api/cards', card);
   const page = await team.signIn(browser);
   await page.goto(`${team.url}/cards/1`);
 

@@ -10,7 +10,9 @@ const browser = await launch();
 after(() => browser.close());
 
 const WORK = `
-  if [ $RELAY_REF = RLY-1.2 ] && ! told Blue; then relay needs-input $RELAY_REF 'Which colour?'; exit; fi
+  if [ $RELAY_REF = RLY-1.2 ] && ! told Blue; then
+    relay needs-input $RELAY_REF 'Which colour?'; exit
+  fi
   echo "<b>$RELAY_REF</b>" > work.txt; finish "Wrote $RELAY_REF."`;
 
 test('two tries are compared, and one lands', async (t) => {

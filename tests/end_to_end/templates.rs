@@ -49,7 +49,10 @@ fn planned_takes_three_tasks_and_a_question_to_done() {
              {reviewed} {reviewed} rebase:succeeded tests:succeeded review_card:succeeded"
         ),
     );
-    assert_has(&team.read("shared/prompts/RLY-1-review"), "from its author:\n\nDid implement.");
+    assert_has(
+        &team.read("shared/prompts/RLY-1-review"),
+        "from its author:\n\n```\nDid implement.",
+    );
 }
 
 #[test]

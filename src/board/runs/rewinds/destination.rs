@@ -32,6 +32,8 @@ pub(super) struct Destination {
     pub carrier: Option<Checkpoint>,
     /// Where the card's own commits begin, if it was in a stack.
     pub parent_sha: Option<CommitId>,
+    /// The commit is one of the base, so the card has changed nothing yet.
+    pub is_on_the_base: bool,
     pub is_portable: bool,
     /// The runner that is to have the card.
     pub runner_id: Option<RunnerId>,
@@ -87,6 +89,7 @@ impl ReadTx<'_> {
             checkpoint: None,
             carrier: None,
             parent_sha: None,
+            is_on_the_base: false,
             is_portable: true,
             runner_id: None,
         };
@@ -202,6 +205,7 @@ impl ReadTx<'_> {
         };
         destination.is_portable =
             is_on_the_base || nearest.is_some_and(|checkpoint| checkpoint.is_portable);
+        destination.is_on_the_base = is_on_the_base;
         if was_stacked {
             destination.parent_sha = start_of_the_diff.or(source.parent_sha.clone());
         }

@@ -11,14 +11,16 @@ mod restore;
 use self::destination::Destination;
 use super::RunDriver;
 use super::steps::NodeInput;
+use crate::board::cards::CheckpointDiffs;
 use crate::board::error::refuse_with;
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::api::requests::RewindRequest;
 use crate::model::api::views::RewindView;
 use crate::model::card::timeline::EntryType;
 use crate::model::card::{Card, OwnerKind};
-use crate::model::ids::{BranchName, RunId};
+use crate::model::ids::{BranchName, CommitId, RunId};
 use crate::model::input::limits;
+use crate::model::protocol::CommitDiff;
 use crate::model::refusal::{Refusal, RefusalCode};
 use crate::model::remedy::Remedy;
 use crate::model::rewind::Rewind;
@@ -120,10 +122,47 @@ impl WriteTx<'_> {
             // A restack made it, or an attempt that is now left behind was the first to send it.
             kept.push(Checkpoint { attempt_id: None, step_start_sha: None, ..own.clone() });
         }
+        if destination.is_on_the_base
+            && destination.checkpoint.is_none()
+            && let Some(commit) = &destination.commit
+        {
+            kept.push(self.checkpoint_of_no_change(workspace, commit, destination)?);
+        }
         for checkpoint in kept {
             self.db.save_checkpoint(&Checkpoint { workspace_id: workspace.id, ..checkpoint })?;
         }
         Ok(())
+    }
+
+    /// The checkpoint of a commit of the base. No runner sends it if the flow no longer works on the
+    /// card's branch, and without it the card could not be approved.
+    fn checkpoint_of_no_change(
+        &self,
+        workspace: &Workspace,
+        commit: &CommitId,
+        destination: &Destination,
+    ) -> Result<Checkpoint> {
+        let diffs = CheckpointDiffs {
+            whole: CommitDiff::empty(commit),
+            since_review: None,
+            since_earlier_reviews: Vec::new(),
+            since_step_start: None,
+        };
+        Ok(Checkpoint {
+            workspace_id: workspace.id,
+            git_sha: commit.clone(),
+            base_sha: diffs.whole.base_sha.clone(),
+            change_blob: self.files.put_json(&diffs)?,
+            bundle_blob: destination.carrier.as_ref().and_then(|later| later.bundle_blob.clone()),
+            patch_blobs: Vec::new(),
+            contents_blob: None,
+            attempt_id: None,
+            step_start_sha: None,
+            same_change_as: None,
+            is_portable: true,
+            paths: Vec::new(),
+            created_at: self.now,
+        })
     }
 
     /// Starts a run at the destination's node, with the task and the findings that its attempt had.
