@@ -160,3 +160,23 @@ fn a_reopened_card_starts_with_nothing_from_the_workspace_that_landed() {
         assert_null(&reopened, field);
     }
 }
+
+#[test]
+fn a_card_that_is_rewound_to_its_base_has_an_empty_diff_before_a_runner_sends_one() {
+    let world = World::new(&template_with(flow("a: {}", "start>a a.succeeded>done")));
+    let card = request(json!({"title": "A card", "stage": "Next up"}));
+    world.as_person(move |tx| tx.create_card(card, None)).unwrap();
+    let job = claim(&world, ON_MAIN).unwrap();
+    let base = "e".repeat(40);
+    let start = json!({"lease_token": job.lease_token, "branch": "rly-1-a-card", "git_sha": base});
+    let id = job.id.clone();
+    world.as_runner(move |tx| tx.start_branch(&id, request(start))).unwrap();
+    world.send_a_checkpoint(&job.id, &job.lease_token, Some(COMMIT)).unwrap();
+    succeed(&world, job, json!({"git_sha": COMMIT}));
+    let_every_runner_fall_silent(&world);
+
+    world.as_person(|tx| tx.rewind("1", request(json!({"to": 1})))).unwrap();
+    let card = json!(world.read(|tx| tx.card_view("1")));
+    assert_eq!(card["git_sha"], base);
+    assert_eq!(card["has_a_diff"], true);
+}
