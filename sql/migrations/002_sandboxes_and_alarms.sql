@@ -300,6 +300,7 @@ CREATE UNIQUE INDEX one_job_for_an_attempt ON jobs (attempt_id);
 CREATE UNIQUE INDEX live_jobs ON jobs (run_id, coalesce(fan_out_branch_id, 0))
     WHERE state IN ('queued', 'claimed');
 CREATE INDEX leased_jobs ON jobs (card_id) WHERE lease_until IS NOT NULL;
+CREATE INDEX jobs_by_workspace ON jobs (workspace_id);
 
 -- The apps that people have had runners start. One with no ending has a live job.
 CREATE TABLE previews (

@@ -119,6 +119,7 @@ mod tests {
         assert_eq!(growing_scans(&connection, control), ["SCAN cards"]);
 
         let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/sql/queries");
+        let mut scanning = Vec::new();
         for file in std::fs::read_dir(folder).unwrap() {
             let file = file.unwrap().path();
             // These run only when the clock has been set back.
@@ -127,9 +128,12 @@ mod tests {
             }
             for query in std::fs::read_to_string(file).unwrap().split_terminator(";\n") {
                 let scans = growing_scans(&connection, &with_the_filter(query));
-                assert!(scans.is_empty(), "{scans:?} in {query}");
+                if !scans.is_empty() {
+                    scanning.push(format!("{scans:?} in {query}"));
+                }
             }
         }
+        assert!(scanning.is_empty(), "{}", scanning.join("\n"));
     }
 
     #[test]

@@ -102,6 +102,8 @@ mod tests {
         let mut expected = current.clone();
         expected.as_object_mut().unwrap().remove("sandbox");
         expected["command"] = stored["command"].clone();
+        let interactive = current["interactive"]["command"].as_str().unwrap();
+        expected["interactive"]["command"] = json!(format!("/opt/{interactive}"));
         expected["credentials"] = json!(["OUR_KEY", "CODEX_ACCESS_TOKEN"]);
         expected["stream"]["errors"].as_array_mut().unwrap().insert(0, own_rule);
         expected["stream"]["tokens"] = own_tokens;
@@ -110,12 +112,14 @@ mod tests {
 
     #[test]
     fn other_harnesses_gain_no_rules_for_output() {
-        for harness in [
-            json!({"key": "a", "command": "acme"}),
-            json!({"key": "a", "command": "codex", "accounts": []}),
-        ] {
-            assert_eq!(upgraded(harness.clone()), harness);
-        }
+        let of_another_cli = json!({"key": "a", "command": "acme"});
+        assert_eq!(upgraded(of_another_cli.clone()), of_another_cli);
+
+        let mut written_since = json!({"key": "a", "command": "codex", "accounts": []});
+        let result = upgraded(written_since.clone());
+        written_since["interactive"] = json!(builtin::harnesses()[1].interactive);
+        assert_eq!(result, written_since);
+
         assert!(upgraded(json!({"key": "a", "command": "codex"}))["stream"].is_null());
     }
 }
