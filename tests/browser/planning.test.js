@@ -102,7 +102,7 @@ test('budgets, triggers and channels are set up, and a hold shows on the board',
   await page.getByText('Add a webhook or a schedule').click();
   await page.locator('#add-trigger').getByLabel('Name').fill('ci');
   await page.getByLabel('Preset').selectOption('github-workflow');
-  await page.getByLabel('Its cards go to').selectOption('Next up');
+  await page.locator('#add-trigger').getByLabel('Its cards go to').selectOption('Next up');
   await page.locator('#add-trigger').getByRole('button', { name: 'Add' }).click();
   await page.locator('#triggers .revealed').getByText('rly_hook_').waitFor();
   await page.getByRole('button', { name: 'Fire now' }).click();
