@@ -43,6 +43,16 @@ pub enum DiffStart {
 }
 
 impl CheckpointDiffs {
+    /// The whole change, with no diff from a review or from a step's start.
+    pub fn only(whole: CommitDiff) -> CheckpointDiffs {
+        CheckpointDiffs {
+            whole,
+            since_review: None,
+            since_earlier_reviews: Vec::new(),
+            since_step_start: None,
+        }
+    }
+
     /// What is new since a commit, if the runner has measured that.
     fn since(&self, commit: &str) -> Option<CommitDiff> {
         let git_sha = &self.whole.git_sha;

@@ -105,12 +105,7 @@ impl Board {
             git_sha: upload.change.git_sha.clone(),
             patch_blobs,
             contents_blob: upload.contents,
-            change_blob: self.files().put_json(&CheckpointDiffs {
-                whole: upload.change,
-                since_review: None,
-                since_earlier_reviews: Vec::new(),
-                since_step_start: None,
-            })?,
+            change_blob: self.files().put_json(&CheckpointDiffs::only(upload.change))?,
         };
         self.write(caller, move |tx| {
             let job = tx.job_that_counts(&commits.job_id, &upload.lease_token)?;

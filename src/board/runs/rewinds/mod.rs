@@ -142,12 +142,7 @@ impl WriteTx<'_> {
         commit: &CommitId,
         destination: &Destination,
     ) -> Result<Checkpoint> {
-        let diffs = CheckpointDiffs {
-            whole: CommitDiff::empty(commit),
-            since_review: None,
-            since_earlier_reviews: Vec::new(),
-            since_step_start: None,
-        };
+        let diffs = CheckpointDiffs::only(CommitDiff::empty(commit));
         Ok(Checkpoint {
             workspace_id: workspace.id,
             git_sha: commit.clone(),
