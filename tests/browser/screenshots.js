@@ -1,10 +1,11 @@
-// Takes the README's pictures of `relay demo` again. Given a folder, it puts every page there
+// Takes the pictures of the README and the tutorial again. Given a folder, it puts every page there
 // instead: busy and empty, light and dark, wide and narrow.
 
 import { join } from 'node:path';
 import { DEMO_PAGES, Team, everyFlow, launch } from './support.js';
+import { playTheTutorial } from './tutorial.js';
 
-const README_IMAGES = join(import.meta.dirname, '../../docs/images');
+const DOCS_IMAGES = join(import.meta.dirname, '../../docs/images');
 const EMPTY_BOARD_PAGES = {
   'empty-board': '/',
   'empty-inbox': '/inbox',
@@ -32,9 +33,15 @@ async function photographForTheReadme(browser) {
   await page.setViewportSize({ width: 1440, height: 720 });
   for (const name of ['board', 'review']) {
     await open(page, demo.url + DEMO_PAGES[name]);
-    await page.screenshot({ path: join(README_IMAGES, `${name}.png`) });
+    await page.screenshot({ path: join(DOCS_IMAGES, `${name}.png`) });
   }
   await demo.end();
+}
+
+async function photographForTheTutorial(page, url, name, height) {
+  await page.setViewportSize({ width: 1100, height });
+  await open(page, url);
+  await page.screenshot({ path: join(DOCS_IMAGES, `${name}.png`) });
 }
 
 async function photographInEachLook(team, page, paths, folder) {
@@ -74,6 +81,10 @@ async function photographEverything(browser, folder) {
 
 const folder = process.argv[2];
 const browser = await launch('chromium');
-if (folder) await photographEverything(browser, folder);
-else await photographForTheReadme(browser);
+if (folder) {
+  await photographEverything(browser, folder);
+} else {
+  await photographForTheReadme(browser);
+  await playTheTutorial(browser, photographForTheTutorial);
+}
 await browser.close();

@@ -10,7 +10,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { chromium } from 'playwright-core';
 
 const ROOT = join(import.meta.dirname, '../..');
-const RELAY = process.env.RELAY ?? join(ROOT, 'target/debug/relay');
+export const RELAY = process.env.RELAY ?? join(ROOT, 'target/debug/relay');
 const TIMEOUT_MS = 60_000;
 const KEY = 'admin-key-for-the-tests';
 
