@@ -41,6 +41,7 @@ fn run_internal_verb() -> Option<Result<ExitCode>> {
     let mut arguments = std::env::args_os().skip(1);
     let code = match arguments.next()?.to_str()? {
         supervisor::VERB if arguments.len() == 0 => supervisor::supervise().and(Ok(0)),
+        supervisor::SWEEP_VERB if arguments.len() == 0 => supervisor::sweep().and(Ok(0)),
         canaries::VERB => canaries::probe().and(Ok(0)),
         shell_git::VERB => shell_git::run_in_the_sandbox(arguments),
         _ => return None,

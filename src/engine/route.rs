@@ -13,7 +13,9 @@ use crate::model::time::Time;
 const SAME_FAILURES_MAX: u32 = 3;
 const VISITS_MAX: u32 = 20;
 const WAITS_IN_A_ROW_MAX: usize = 3;
-const LOSSES_IN_A_ROW_MAX: usize = 3;
+/// Links and machines fail several times running and then recover, which should need no person.
+/// The limit is for a job that itself brings its runners down.
+pub const LOSSES_IN_A_ROW_MAX: usize = 10;
 const BACKOFF_MAX: Duration = Duration::from_secs(15 * 60);
 /// How long a job waits, in all, for a remote that is out of reach.
 pub const OUTAGE_WAIT_MAX: Duration = Duration::from_secs(30 * 60);

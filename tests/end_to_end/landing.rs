@@ -331,3 +331,48 @@ fn a_shared_job_waits_for_the_tree_to_get_its_blockers_commits() {
     team.rests("RLY-3", "Work:Review in_review");
     assert_eq!(team.history("RLY-3"), "a:succeeded");
 }
+
+#[test]
+fn a_runner_deletes_the_branches_of_cards_that_landed_elsewhere_unless_a_person_added_to_them() {
+    let team = Team::serve(TestSandbox::new().with_a_remote(), built_in("simple"));
+    let mut first = team.runner_in("one");
+    let cards =
+        ["Plain", "Added", "Open"].map(|title| team.card(title, "touch $RELAY_REF; finish"));
+    for card in &cards {
+        team.rests(card, "Code:Review in_review");
+    }
+    wait_until("its trees are back", || team.sh("git -C ../one worktree list | wc -l") == "1");
+    first.stop();
+    team.sh("cd ../one; git switch -q rly-2-added; git commit -qm Mine --allow-empty; git switch -q main");
+    let _second = team.runner_in("two");
+    team.approve_and_land(&cards[0]);
+    team.approve_and_land(&cards[1]);
+
+    let _first = team.runner_in("one");
+    let notes = || team.sh("ls ../one-data/relay/runners/*/*/cards");
+    wait_until("it has forgotten the landed cards", || notes() == "RLY-3.json");
+    let branches = team.sh("git -C ../one branch --format='%(refname:short)'");
+    assert_eq!(branches, "main\nrly-2-added\nrly-3-open");
+}
+
+#[test]
+fn a_reverted_card_can_move_to_a_runner_that_still_has_its_old_branch() {
+    let team = Team::serve(TestSandbox::new().with_a_remote(), built_in("simple"));
+    let mut first = team.runner_in("one");
+    let card = team.card("Add", "echo line >> a.txt; finish");
+    team.rests(&card, "Code:Review in_review");
+    wait_until("its tree is back", || team.sh("git -C ../one worktree list | wc -l") == "1");
+    first.stop();
+
+    let mut second = team.runner_in("two");
+    team.approve_and_land(&card);
+    team.ok(&["revert", &card, "Not yet"]);
+    team.rests("RLY-2", "Done ready");
+    team.ok(&["move", &card, "Next up"]);
+    assert_eq!(team.rests(&card, "Code:Review in_review")["branch"], "rly-1-add");
+    second.stop();
+
+    let _first = team.runner_in("one");
+    team.approve_and_land(&card);
+    assert_eq!(team.sh("git -C ../remote.git show main:a.txt"), "line\nline");
+}

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use procfs::process::{Process, all_processes};
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::one_node;
@@ -114,10 +115,9 @@ fn the_runner_sweeps_after_a_dead_supervisor_and_the_job_costs_no_try() {
     assert_eq!(team.history(&card), "a:succeeded");
 }
 
-#[test]
-fn the_next_runner_stops_what_a_runner_and_its_supervisor_left_when_killed_together() {
-    let mut team = an_agent_with("");
-    let mut runner = team.runner();
+/// Starts a card whose agent holds, and which succeeds next time only if all of that has ended.
+/// Returns the card and the agent's supervisor.
+fn a_job_that_must_not_overlap(team: &Team) -> (String, Pid) {
     let script = format!(
         "if [ -e $SHARED/supervisor ]; then
             for id in $(cat $SHARED/RLY-1.pid $SHARED/agent); do
@@ -131,8 +131,39 @@ fn the_next_runner_stops_what_a_runner_and_its_supervisor_left_when_killed_toget
     let card = team.card("Detach", &script);
     team.wait_for_file("shared/first.reached");
     let supervisor = Pid::from_raw(team.read("shared/supervisor").trim().parse().unwrap()).unwrap();
+    (card, supervisor)
+}
+
+/// The sweeper of the runner that started this supervisor.
+fn sweeper_beside(supervisor: Pid) -> Pid {
+    let runner = Process::new(supervisor.as_raw_pid()).unwrap().stat().unwrap().ppid;
+    let mut stats = all_processes().unwrap().flatten().filter_map(|process| process.stat().ok());
+    let sweeper = stats.find(|stat| stat.ppid == runner && stat.comm == "sh").unwrap();
+    Pid::from_raw(sweeper.pid).unwrap()
+}
+
+#[test]
+fn a_job_is_stopped_when_its_runner_and_its_supervisor_are_killed_together() {
+    let team = an_agent_with("");
+    let mut runner = team.runner();
+    let (card, supervisor) = a_job_that_must_not_overlap(&team);
+    let mut bystander = team.spawn_command(team.command("sleep", &["600"]));
     // Frozen first, so that neither can clear up after the other.
     runner.signal(Signal::STOP);
+    kill_process(supervisor, Signal::KILL).unwrap();
+    assert!(is_alive(&team, &card));
+    runner.kill();
+    wait_until("it is stopped, with no runner", || !is_alive(&team, &card));
+    assert!(bystander.is_running());
+}
+
+#[test]
+fn the_next_runner_stops_what_is_left_when_the_sweeper_was_killed_too() {
+    let mut team = an_agent_with("");
+    let mut runner = team.runner();
+    let (card, supervisor) = a_job_that_must_not_overlap(&team);
+    runner.signal(Signal::STOP);
+    kill_process(sweeper_beside(supervisor), Signal::KILL).unwrap();
     kill_process(supervisor, Signal::KILL).unwrap();
     runner.kill();
     assert!(is_alive(&team, &card));

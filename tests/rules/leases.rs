@@ -72,20 +72,22 @@ board_cases! {
         @b claim => jobs=a 1.2; history=a lost; session=none
         a succeeded => !conflict
         @b a failed => jobs=a 1.3"
+}
 
-    three_lost_attempts_in_a_row_park_the_run(shared(ONE)) "
-        runner 1
+#[test]
+fn lost_attempts_need_no_person_until_there_are_ten_in_a_row() {
+    let two_losses = "claim => run=running\nforgets\n@b claim => run=running\n@b forgets\n";
+    let script = format!(
+        "runner 1
         @b runner 1
         new
-        claim
-        forgets
-        @b claim
-        @b forgets
-        claim
-        forgets
-        @b claim => claimed=none; at=Work needs_input; because~three times in a row
+        {}
+        claim => claimed=none; at=Work needs_input; because~10 times in a row
         retry
-        a succeeded => run=done"
+        a succeeded => run=done",
+        two_losses.repeat(5)
+    );
+    super::script::run(&shared(ONE), &script);
 }
 
 #[test]

@@ -341,7 +341,8 @@ impl RunDriver<'_> {
             Some(Outcome::NeedsInput) | None => None,
             Some(Outcome::Blocked) => Some(format!("The run is blocked at {node}.")),
             Some(Outcome::Lost) => {
-                Some(format!("{node} has lost its runner three times in a row."))
+                let times = route::LOSSES_IN_A_ROW_MAX;
+                Some(format!("{node} has lost its runner {times} times in a row."))
             }
             Some(outcome) => {
                 Some(format!("{node} ended as {outcome}, and the flow asks for a person."))

@@ -18,6 +18,7 @@ use crate::runner::harnesses::Harnesses;
 use crate::runner::job::{self, RunnerParts};
 use crate::runner::link::{BoardLink, Outbox};
 use crate::runner::publisher::Publisher;
+use crate::runner::supervisor::Sweeper;
 use crate::runner::trees::Trees;
 
 /// The file that lists the folders of a clone which have been repositories of a board.
@@ -52,6 +53,7 @@ pub struct ServedClone {
     /// By the folder's path from the top, which for the whole clone is empty. A folder that is no
     /// longer a repository stays, since it may still have trees.
     parts: Mutex<BTreeMap<String, Arc<RunnerParts>>>,
+    _sweeper: Sweeper,
 }
 
 impl ReadyClone {
@@ -78,6 +80,7 @@ impl ServedClone {
     pub(super) fn open(ready: ReadyClone, shared: &Arc<SharedParts>) -> Result<ServedClone> {
         let ReadyClone { setup, executor, description } = ready;
         let harnesses = shared.harnesses.for_clone(setup.repo.root.clone(), setup.clis_folder());
+        let sweeper = executor.supervisor.start_a_sweeper()?;
         let clone = ServedClone {
             id: setup.repo.id()?,
             setup,
@@ -86,6 +89,7 @@ impl ServedClone {
             description,
             shared: Arc::clone(shared),
             parts: Mutex::default(),
+            _sweeper: sweeper,
         };
         let mut folders = vec![String::new()];
         folders.extend(clone.recorded_folders()?);

@@ -63,6 +63,11 @@ fn do_maintenance(runner: &ActiveRunner, reply: &HeartbeatReply, schedule: &mut 
         if asks_the_remote && let Err(error) = parts.trees.salvage_closed_tries(&parts.link) {
             log::debug!("Could not look at the tries: {error:#}");
         }
+        if asks_the_remote
+            && let Err(error) = parts.trees.forget_cards_that_have_landed(&parts.link)
+        {
+            log::debug!("Could not look for cards that have landed: {error:#}");
+        }
         if let Some(repo) = repo
             && let Err(error) = look_for_reverts(parts, *repo, asks_the_remote)
         {

@@ -1,15 +1,15 @@
 //! Processes that outlived both their runner and their supervisor.
 //!
-//! Nothing links them to the next runner but a tag, which every command of a runner inherits.
+//! Nothing links them to the sweeper or the next runner but a tag, which every command of a runner inherits.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 use sha2::{Digest, Sha256};
 
-use super::processes::{self, GRACE, KILL_AGAIN_AFTER};
+use super::processes::{self, KILL_AGAIN_AFTER};
 use crate::model::text;
 
 /// The tag of the runner that has this lock file. It is a number that no one would set as a limit.
@@ -19,7 +19,7 @@ pub fn tag_for(lock: &Path) -> u64 {
 }
 
 /// Stops every process with this tag. SIGTERM comes first, since git removes its locks on that.
-pub fn stop(tag: u64) {
+pub fn stop(tag: u64, grace: Duration) {
     let found = processes::tagged(tag);
     if found.is_empty() {
         return;
@@ -35,7 +35,7 @@ pub fn stop(tag: u64) {
         if left.is_empty() {
             return;
         }
-        if began.elapsed() >= GRACE {
+        if began.elapsed() >= grace {
             for process in left {
                 processes::signal(process, Signal::KILL);
             }

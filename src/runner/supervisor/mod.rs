@@ -12,6 +12,7 @@ mod orphans;
 mod output;
 mod processes;
 mod running;
+mod sweeper;
 pub mod system;
 mod terminal;
 
@@ -33,6 +34,7 @@ pub use self::messages::{VERB, receive_input, send_input};
 use self::output::{CapturingSink, LineSink, NoPipes, Pipe};
 pub use self::output::{OutputKind, OutputListener, OutputOptions};
 use self::running::SupervisorProcess;
+pub use self::sweeper::{SWEEP_VERB, Sweeper, sweep};
 pub use self::system::uptime;
 const JOBS_LOCK: &str = "jobs.lock";
 
@@ -75,8 +77,13 @@ impl Supervisor {
         let lock = File::open(&self.lock)
             .with_context(|| format!("Could not open {}", self.lock.display()))?;
         lock.lock()?;
-        leftovers::stop(self.tag);
+        leftovers::stop(self.tag, processes::GRACE);
         Ok(())
+    }
+
+    /// Starts the process that stops the commands if this one and their supervisors all die.
+    pub fn start_a_sweeper(&self) -> Result<Sweeper> {
+        Sweeper::start(&self.executable, &self.lock)
     }
 
     /// Each TCP port on which one of this runner's commands listens, with that process's folder.

@@ -13,7 +13,7 @@ use rustix::process::Signal;
 
 use super::processes::{self, KILL_AGAIN_AFTER};
 
-/// This process's supervisors, which are its children and not orphans.
+/// This process's supervisors and sweepers, which are its children and not orphans.
 static SUPERVISORS: Mutex<BTreeSet<u32>> = Mutex::new(BTreeSet::new());
 static ADOPTS_ORPHANS: AtomicBool = AtomicBool::new(false);
 

@@ -164,6 +164,7 @@ impl Trees {
             && self.repo.checkout_of(branch)?.is_none()
         {
             self.repo.move_branch(branch, Some(&tip), commit)?;
+            self.note_where_branches_are_left(card_ref.as_str())?;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::client::home;
-use crate::model::ids::CardRef;
+use crate::model::ids::{BranchName, CardRef, CommitId};
 use crate::model::time::Time;
 use crate::repo::JobFolder;
 
@@ -33,6 +33,8 @@ pub struct CardNotes {
     pub missed_by_tests: BTreeSet<String>,
     /// The time of the latest rewind for which its work tree has been taken back.
     pub rewound_at: Option<Time>,
+    /// The branches that this runner has made for it, each with the commit at which it left that.
+    pub own_branches: BTreeMap<BranchName, CommitId>,
 }
 
 impl CardNotesStore {

@@ -127,12 +127,17 @@ impl<'job> BranchCatchUp<'_, 'job> {
         };
         let was_here = matches!(relation, TipRelation::Same | TipRelation::Ahead)
             || repo.past_tips_of(self.branch)?.iter().any(|past| past == commit);
+        // A card that is reverted or reopened starts again, perhaps under its old branch's name.
+        let is_from_an_earlier_start = relation == TipRelation::Apart
+            && known.last_reported_here.is_none()
+            && self.trees.left_a_branch_at(&self.job().card_ref, self.branch, tip)?;
         Ok(BranchFacts {
             tip: relation,
             has_moved_on: known.has_been_elsewhere || !was_here,
             was_interrupted: known.was_interrupted_here,
             was_restacked: known.restacked.contains(tip),
-            is_as_reported: known.last_reported_here.as_ref() == Some(tip),
+            is_as_reported: known.last_reported_here.as_ref() == Some(tip)
+                || is_from_an_earlier_start,
         })
     }
 

@@ -137,6 +137,7 @@ impl Trees {
     ) -> Result<BranchName> {
         let job = &context.job.assignment;
         let (branch, commit) = branch::choose(&tree.layout, node, context)?;
+        self.note_a_new_branch(&job.card_ref, &branch, &commit)?;
         match self.open_or_fill(tree, Some(&branch), &commit, context) {
             // Only an agent can mend such a commit.
             Err(error) if error.is::<RefusedObjects>() && node.node_type == NodeType::Agent => {

@@ -27,6 +27,7 @@ mod install;
 mod judging;
 mod large_outputs;
 mod metadata;
+mod own_branches;
 mod own_commits;
 mod python;
 mod registry;

@@ -63,15 +63,15 @@ impl Trees {
     /// Deletes the branch and the records of a card that has landed, and has its salvage expire.
     fn forget_if_landed(&self, release: &TreeToRelease) -> Result<()> {
         let Some(branch) = &release.landed_branch else { return Ok(()) };
-        let card_ref = release.card_ref.as_str();
         // The branch stays if someone has added to it since, or has it checked out.
         let is_unchanged = self.repo.tip(branch)? == release.git_sha;
         if is_unchanged && self.repo.checkout_of(branch)?.is_none() {
             self.repo.delete_branch(branch)?;
         }
-        self.own_commits.forget(&release.card_ref)?;
-        self.notes.forget(card_ref)?;
-        self.expiring_salvage.add(self.repo.salvage_of(card_ref)?)
+        // Any others are from before the card was reverted or reopened.
+        self.notes
+            .edit(release.card_ref.as_str(), |notes| _ = notes.own_branches.remove(branch))?;
+        self.forget_a_landed_card(&release.card_ref, release.git_sha.as_ref())
     }
 
     /// Acts on a card's work tree, unless a job other than `reporter` wants it. A failure is put on
@@ -114,6 +114,9 @@ impl Trees {
                 return Err(error);
             }
             self.run_the_cleanup_hook(&layout, tools);
+        }
+        if let Some(card_ref) = self.registry.record(name).and_then(|record| record.card) {
+            self.note_where_branches_are_left(&card_ref)?;
         }
         self.give_back(name)
     }

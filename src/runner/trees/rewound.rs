@@ -22,6 +22,10 @@ impl Trees {
             self.take_back(&name, context.link, context.tools)
                 .context("The card was rewound, and the work in its old tree cannot be saved")?;
         }
-        self.notes.edit(card_ref, |notes| notes.rewound_at = rewound_at)
+        self.notes.edit(card_ref, |notes| {
+            notes.rewound_at = rewound_at;
+            // The old branch stays until a person deletes it.
+            notes.own_branches.clear();
+        })
     }
 }

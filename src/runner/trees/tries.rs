@@ -22,8 +22,11 @@ impl Trees {
             self.take_back(name, link, context.tools)
         });
         if self.notes.cards()?.contains(picked) {
-            let notes = self.notes.of(picked.as_str())?;
-            self.notes.edit(context.job.assignment.card_ref.as_str(), |own| *own = notes)?;
+            let mut notes = self.notes.of(picked.as_str())?;
+            self.notes.edit(context.job.assignment.card_ref.as_str(), |own| {
+                notes.own_branches.append(&mut own.own_branches);
+                *own = notes;
+            })?;
             self.notes.forget(picked.as_str())?;
         }
         Ok(())
@@ -42,7 +45,7 @@ impl Trees {
             };
             // For a try that was picked, the board answers with its card.
             if card.card_ref != *name {
-                if card.done {
+                if card.done && self.notes.of(name.as_str())?.own_branches.is_empty() {
                     self.notes.forget(name.as_str())?;
                 }
                 continue;
