@@ -1,6 +1,7 @@
 """Takes cards through landing on four runners while processes and links fail at random.
 
-Needs Linux with user namespaces (or root), git, iproute2 and util-linux.
+Needs Linux with Landlock and user namespaces (or root), git, iproute2 and util-linux.
+See docs/soak.md.
 """
 
 import argparse
@@ -26,14 +27,14 @@ def main() -> int:
     shutil.rmtree(Path(__file__).with_name("__pycache__"), ignore_errors=True)
     parser = argparse.ArgumentParser(prog="python3 tests/soak", description=__doc__)
     parser.add_argument("binary", type=Path, help="the relay to test")
-    parser.add_argument("--cards", type=int, default=500, help="at least 2 (default: 500)")
+    parser.add_argument("--cards", type=int, default=500, help="at least 8 (default: 500)")
     parser.add_argument("--seed", type=int, default=random.randrange(1_000_000))
     parser.add_argument("--gap", type=float, default=7, help="mean seconds between faults (7)")
     parser.add_argument("--keep", action="store_true", help="keep the logs of a clean run too")
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.cards < 2:
-        parser.error("--cards must be at least 2")
+    if options.cards < 8:
+        parser.error("--cards must be at least 8, to have a card of each kind")
     if not options.inside:
         enter_namespaces()
 

@@ -1,13 +1,13 @@
-"""Gathers what the checker judges: git history, the nodes' own records, and what is left."""
+"""Gathers what the checker judges: git history, the nodes' own records, and the machines' state."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from cluster import Cluster, api
+from board_api import api
+from cluster import REPOS, Cluster
 from people import Person
-from system import processes, run
+from system import run
 
 
 class Record(NamedTuple):
@@ -15,21 +15,32 @@ class Record(NamedTuple):
 
     time: str
     event: str
+    # A card's name, or a try's.
     card: str
     node: str
     runner: str
     pid: str
-    tree: str
+    # The tree that has passed the tests, or the name of a probe.
+    subject: str
+
+
+class ChangedLine(NamedTuple):
+    """A line of a diff, without the numbers that a rebase changes."""
+
+    file: str
+    is_added: bool
+    text: str
 
 
 class Commit(NamedTuple):
-    """A commit on the remote's main."""
+    """A commit on main in one of the remote's repositories."""
 
+    repo: str
     sha: str
     tree: str
     # Each Relay-Card trailer is a card, a space, and the commit that was approved.
     trailers: list[str]
-    change: list[str]
+    change: set[ChangedLine]
 
 
 class Card(NamedTuple):
@@ -40,35 +51,97 @@ class Card(NamedTuple):
     landed_sha: str | None
 
 
+class Request(NamedTuple):
+    """What the person asked for with a card."""
+
+    repo: str
+    parent: str | None = None
+    picked_try: str | None = None
+    # The card that it reverts, if it is a revert.
+    reverts: str | None = None
+    # A card that is reverted lands a second time.
+    landings: int = 1
+
+
 @dataclass(frozen=True)
 class Evidence:
     """All that the checker is given."""
 
-    written: list[str]
-    board: dict[str, Card]
-    history: list[Commit]
-    records: list[Record]
+    requests: dict[str, Request]
     approvals: set[tuple[str, str]]
+    calls_for_a_person: list[str]
+    board: dict[str, Card]
+    # Each repository's commits, oldest first.
+    history: list[Commit]
+    # Each is a repository, a space and a ref.
+    remote_refs: list[str]
+    records: list[Record]
     # By commit, as the tests saw it before anyone reviewed it.
-    changes: dict[str, list[str]]
+    changes: dict[str, set[ChangedLine]]
+    belongings_before: dict[str, str]
+    belongings_after: dict[str, str]
     leftovers: list[str]
 
 
-def changed_lines(diff: str) -> list[str]:
-    """A diff's added and removed lines, without the numbers and blob ids that a rebase changes."""
-    return [line for line in diff.splitlines() if line.startswith(("+", "-"))]
+def gather(cluster: Cluster, person: Person, board: dict[str, Card], left: list[str]) -> Evidence:
+    changes = (cluster.shared / "changes").iterdir()
+    return Evidence(
+        requests=requests_of(person),
+        approvals=person.approvals,
+        calls_for_a_person=person.calls,
+        board=board,
+        history=[commit for repo in REPOS for commit in history(cluster, repo)],
+        remote_refs=[f"{repo} {ref}" for repo in REPOS for ref in remote_refs(cluster, repo)],
+        records=records_in(cluster.shared),
+        changes={path.name: changed_lines(path.read_text()) for path in changes},
+        belongings_before=cluster.belongings_at_the_start,
+        belongings_after=cluster.belongings(),
+        leftovers=left,
+    )
 
 
-def history(remote: Path) -> list[Commit]:
+def requests_of(person: Person) -> dict[str, Request]:
+    requests = {}
+    for card in person.cards.values():
+        parent = card.parent.ref if card.parent else None
+        landings = 2 if card.plan.is_reverted else 1
+        requests[card.ref] = Request(card.plan.repo, parent, card.picked, landings=landings)
+        if card.revert:
+            requests[card.revert] = Request(card.plan.repo, reverts=card.ref)
+    return requests
+
+
+def records_in(folder: Path) -> list[Record]:
+    return [Record(*line.split()) for line in (folder / "records").read_text().splitlines()]
+
+
+def changed_lines(diff: str) -> set[ChangedLine]:
+    lines = set()
+    file = ""
+    for line in diff.splitlines():
+        if line.startswith("diff --git "):
+            file = line.rpartition(" b/")[2]
+        elif line.startswith(("+", "-")) and not line.startswith(("+++", "---")):
+            lines.add(ChangedLine(file, line[0] == "+", line[1:]))
+    return lines
+
+
+def history(cluster: Cluster, repo: str) -> list[Commit]:
     """All of main but the commit that the soak began with."""
     form = "--format=%x00%H %T%x01%(trailers:key=Relay-Card,valueonly)%x01"
-    log = run("git", "-C", remote, "log", "--reverse", "--patch", "--unified=0", form, "main")
+    options = ["--reverse", "--patch", "--unified=0", "--no-renames", form]
+    log = run("git", "-C", cluster.remote.path_of(repo), "log", *options, "main")
     commits = []
     for entry in log.split("\0")[2:]:
         ids, trailers, diff = entry.split("\x01")
         sha, tree = ids.split()
-        commits.append(Commit(sha, tree, trailers.splitlines(), changed_lines(diff)))
+        commits.append(Commit(repo, sha, tree, trailers.splitlines(), changed_lines(diff)))
     return commits
+
+
+def remote_refs(cluster: Cluster, repo: str) -> list[str]:
+    path = cluster.remote.path_of(repo)
+    return run("git", "-C", path, "for-each-ref", "--format=%(refname)").splitlines()
 
 
 def final_board() -> dict[str, Card]:
@@ -77,40 +150,3 @@ def final_board() -> dict[str, Card]:
         place = f"{card['stage']} {card['status']}"
         board[card["ref"]] = Card(card["done"], place, card["landed_sha"])
     return board
-
-
-def is_kept_on_purpose(folder: Path) -> bool:
-    """Whether this is an idle tree, which has no `.git`, or one of the runner's own folders."""
-    is_idle = folder.name.startswith(("work-", "judging-")) and not (folder / ".git").exists()
-    return is_idle or folder.name in (".private", ".kept")
-
-
-def leftovers(cluster: Cluster, but_for: list[int]) -> list[str]:
-    """The processes, trees and git locks that remain, other than the processes in `but_for`."""
-    expected = [1, os.getpid(), *but_for]
-    left = [f"process {' '.join(each.argv)}" for each in processes() if each.pid not in expected]
-    for runner in cluster.runners:
-        listed = run("git", "-C", runner.directory, "worktree", "list").splitlines()[1:]
-        left += [f"worktree {line}" for line in listed]
-        folders = [path for path in runner.trees.glob("*/*") if not is_kept_on_purpose(path)]
-        folders += runner.trees.glob("*/.private/*")
-        folders += runner.directory.glob(".git/worktrees/*")
-        left += [f"folder {folder}" for folder in folders]
-    for repository in [cluster.remote, *(runner.directory / ".git" for runner in cluster.runners)]:
-        for folder, _, names in os.walk(repository):
-            left += [f"lock {folder}/{name}" for name in names if name.endswith(".lock")]
-    return left
-
-
-def gather(cluster: Cluster, person: Person, board: dict[str, Card], left: list[str]) -> Evidence:
-    lines = (cluster.shared / "records").read_text().splitlines()
-    changes = (cluster.shared / "changes").iterdir()
-    return Evidence(
-        written=person.cards,
-        board=board,
-        history=history(cluster.remote),
-        records=[Record(*line.split()) for line in lines],
-        approvals=person.approvals,
-        changes={path.name: changed_lines(path.read_text()) for path in changes},
-        leftovers=left,
-    )

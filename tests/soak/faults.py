@@ -1,144 +1,22 @@
-"""Kills and freezes processes, and drops and slows links, several at a time."""
+"""Chooses the faults and their targets, and injects several at a time."""
 
-import os
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from random import Random
-from signal import SIGCONT, SIGKILL, SIGSTOP
 
-from cluster import LEASE_S, Cluster, Runner, Service
-from system import process_tree, processes, wait_until
+from cluster import LEASE_S, REMOTE_TIMEOUT_S, Cluster
+from fault_kinds import FIRST_ROUND, KINDS, LONG, FaultKind, TransferFault
+from service import Service
+from traps import Effect, Trap
 
-FIRST_ROUND_GAP_S = 1.25
+FIRST_ROUND_GAP_S = 1
 WAIT_FOR_A_JOB_S = 2
-# The least and the most that a fault lasts, in leases.
-SHORT = (0.05, 0.5)
-LONG = (1.1, 1.7)
-
-
-def kill(service: Service, seconds: float) -> bool:
-    service.end(SIGKILL)
-    time.sleep(seconds)
-    service.start()
-    return True
-
-
-def freeze(service: Service, seconds: float) -> bool:
-    service.process.send_signal(SIGSTOP)
-    time.sleep(seconds)
-    service.process.send_signal(SIGCONT)
-    return True
-
-
-def signal_a_supervisor(runner: Runner, signal: int) -> tuple[int, set[int]] | None:
-    """Signals one supervisor, if there is any. Returns its id, and the ids of its process tree."""
-    for pid in runner.supervisors():
-        tree = process_tree(pid)
-        with suppress(ProcessLookupError):
-            os.kill(pid, signal)
-            return pid, tree
-    return None
-
-
-def kill_supervisor(runner: Runner, seconds: float) -> bool:
-    signalled = signal_a_supervisor(runner, SIGKILL)
-    if not signalled:
-        return False
-    _, tree = signalled
-    # Were the runner gone for longer than a lease before it has cleaned up, nothing would stop
-    # the job. So this fault lasts until then, which keeps other faults away from the runner.
-    time.sleep(1)
-    wait_until(lambda: all(process.pid not in tree for process in processes()), seconds)
-    return True
-
-
-def kill_both(runner: Runner, seconds: float) -> bool:
-    """Kills a runner and its supervisors. It is frozen first, so that it cannot clean up."""
-    runner.process.send_signal(SIGSTOP)
-    for pid in runner.supervisors():
-        with suppress(ProcessLookupError):
-            os.kill(pid, SIGKILL)
-    kill(runner, seconds)
-    # The next runner needs a moment to stop what is left, before another fault hits it.
-    time.sleep(2)
-    return True
-
-
-def freeze_supervisor(runner: Runner, seconds: float) -> bool:
-    signalled = signal_a_supervisor(runner, SIGSTOP)
-    if not signalled:
-        return False
-    pid, _ = signalled
-
-    def is_frozen() -> bool:
-        return any(process.pid == pid and process.is_frozen for process in processes())
-
-    # Its runner should resume it long before the time is up.
-    time.sleep(0.1)
-    wait_until(lambda: not is_frozen(), seconds)
-    with suppress(ProcessLookupError):
-        os.kill(pid, SIGCONT)
-    return True
-
-
-def drop(runner: Runner, seconds: float) -> bool:
-    runner.link.set_state("down")
-    time.sleep(seconds)
-    runner.link.set_state("up")
-    return True
-
-
-def lag(runner: Runner, seconds: float) -> bool:
-    runner.link.lag_s = seconds / 3
-    time.sleep(seconds)
-    runner.link.lag_s = 0
-    return True
-
-
-def lose_replies(runner: Runner, seconds: float) -> bool:
-    runner.link.loses_replies = True
-    time.sleep(seconds)
-    runner.link.loses_replies = False
-    return True
-
-
-@dataclass(frozen=True)
-class FaultKind:
-    """One way to disturb the cluster."""
-
-    name: str
-    # Takes the target and a time in seconds. Returns False if there was nothing to hit.
-    inject: Callable[..., bool]
-    # A runner and its supervisors share the part "process", and a part has one fault at a time.
-    part: str
-    leases: tuple[float, float]
-    weight: float = 1
-
-
-KINDS = [
-    FaultKind("daemon killed", kill, "daemon", SHORT),
-    FaultKind("daemon killed, past a lease", kill, "daemon", LONG, 0.2),
-    FaultKind("daemon frozen", freeze, "daemon", SHORT),
-    FaultKind("daemon frozen, past a lease", freeze, "daemon", LONG, 0.2),
-    FaultKind("runner killed", kill, "process", (0, 0.3), 2),
-    FaultKind("runner killed, past a lease", kill, "process", LONG, 0.5),
-    FaultKind("runner frozen", freeze, "process", SHORT),
-    FaultKind("runner frozen, past a lease", freeze, "process", LONG, 0.5),
-    FaultKind("supervisor killed", kill_supervisor, "process", LONG, 2),
-    FaultKind("runner and supervisors killed", kill_both, "process", (0, 0.1)),
-    FaultKind("supervisor frozen", freeze_supervisor, "process", LONG),
-    FaultKind("link down", drop, "link", SHORT),
-    FaultKind("link down, past a lease", drop, "link", LONG, 0.5),
-    FaultKind("link lagging", lag, "link", SHORT),
-    FaultKind("link lagging, past a lease", lag, "link", LONG, 0.5),
-    FaultKind("link losing replies", lose_replies, "link", SHORT),
-]
+SHORT_RUN_FAULTS_MAX = 50
 
 
 class Faults:
@@ -152,11 +30,12 @@ class Faults:
         self._cluster = cluster
         self._random = Random(seed)
         self._gap_s = gap_s
-        # Each kind comes once before any comes again, so that a short run has them all.
-        self.untried = self._random.sample(KINDS, len(KINDS))
+        self.untried = self._random.sample(FIRST_ROUND, len(FIRST_ROUND))
+        # Traps are set first, while there are many transfers to come.
+        self.untried.sort(key=lambda kind: isinstance(kind, TransferFault))
         self._next_at = 0.0
         self._is_over = False
-        self._pool = ThreadPoolExecutor(len(KINDS))
+        self._pool = ThreadPoolExecutor(4 * len(KINDS))
         self._under_way: list[Future[None]] = []
         self._lock = threading.Lock()
         self._reserved: set[tuple[str, str]] = set()
@@ -174,11 +53,16 @@ class Faults:
         self._next_at = time.monotonic() + self._random.uniform(0, 2 * gap_s)
         kind = self._next_kind()
         own_random = Random(self._random.random())
-        self._under_way.append(self._pool.submit(self._inject_when_possible, kind, own_random))
+        if isinstance(kind, TransferFault):
+            started = self._pool.submit(self._set_a_trap, kind, own_random)
+        else:
+            started = self._pool.submit(self._inject_when_possible, kind, own_random)
+        self._under_way.append(started)
 
     def stop(self) -> None:
         """Starts no more faults, and waits for those that are under way."""
         self._is_over = True
+        self._cluster.traps.clear()
         for fault in self._under_way:
             fault.result()
 
@@ -187,11 +71,20 @@ class Faults:
         hit = {kind.part for kind in KINDS if self.injected[kind.name]}
         return sorted({kind.part for kind in KINDS} - hit)
 
-    def _next_kind(self) -> FaultKind:
+    def _next_kind(self) -> FaultKind | TransferFault:
         if self.untried:
             return self.untried.pop()
-        weights = [kind.weight for kind in KINDS]
-        return self._random.choices(KINDS, weights)[0]
+        kinds = KINDS if self.injected.total() >= SHORT_RUN_FAULTS_MAX else FIRST_ROUND
+        return self._random.choices(kinds, [kind.weight for kind in kinds])[0]
+
+    def _set_a_trap(self, kind: TransferFault, random: Random) -> None:
+        delay_s = REMOTE_TIMEOUT_S + random.uniform(0, 4) if kind.effect == Effect.LATE else 0
+        trap = Trap(kind.part, kind.effect, delay_s)
+        self._cluster.traps.set(trap)
+        while not trap.victim and not self._is_over:
+            time.sleep(0.1)
+        if trap.victim:
+            self._note(kind.name, trap.victim, datetime.now(UTC))
 
     def _inject_when_possible(self, kind: FaultKind, random: Random) -> None:
         seconds = LEASE_S * random.uniform(*kind.leases)
@@ -204,7 +97,7 @@ class Faults:
             with self._reserve_a_target(kind, random, must_be_busy) as target:
                 if target and self._inject(kind, target, seconds, holds_nodes):
                     return
-            time.sleep(0.1)
+            time.sleep(0.2)
 
     def _inject(self, kind: FaultKind, target: Service, seconds: float, holds_nodes: bool) -> bool:
         flag = self._cluster.shared / f"hold/{target.name}.{kind.part}"
@@ -214,11 +107,14 @@ class Faults:
         was_injected = kind.inject(target, seconds)
         flag.unlink(missing_ok=True)
         if was_injected:
-            times = f"{clock_time(began)} to {clock_time(datetime.now(UTC))}"
-            with self._lock, (self._cluster.folder / "faults").open("a") as log:
-                self.injected[kind.name] += 1
-                print(times, target.name, kind.name, file=log)
+            self._note(kind.name, target.name, began)
         return was_injected
+
+    def _note(self, kind: str, target: str, began: datetime) -> None:
+        times = f"{clock_time(began)} to {clock_time(datetime.now(UTC))}"
+        with self._lock, (self._cluster.folder / "faults").open("a") as log:
+            self.injected[kind] += 1
+            print(times, target, kind, file=log)
 
     @contextmanager
     def _reserve_a_target(

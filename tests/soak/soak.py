@@ -1,37 +1,31 @@
 """One run, from setting up to the summary."""
 
-import json
 import shutil
 import tempfile
 import time
-from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from signal import SIGTERM
 
+from board_api import NoAnswer, daemon_answers
 from checker import check
-from cluster import Cluster, NoAnswer, api, daemon_answers
-from evidence import Card, Evidence, final_board, gather, leftovers
+from cluster import Cluster
+from controls import missed_real_problems
+from evidence import final_board, gather
 from faults import Faults
-from people import REJECTION, Person, text_of
-from self_checks import missed_forgeries, missed_real_problems
+from forgeries import missed_forgeries
+from leftovers import leftovers
+from people import Person
+from plan import plan_cards
+from summary import print_cards, print_faults, save_the_cards
 from system import wait_until
 
 # Faults pause when no card has landed for this long, so that "stuck" never means "unlucky".
 CALM_AFTER_S = 60
 STUCK_AFTER_S = CALM_AFTER_S + 180
-TIDY_WITHIN_S = 60
-
-
-@dataclass
-class CardHistories:
-    """What the cards' runs and timelines say, taken together."""
-
-    outcomes: Counter[str] = field(default_factory=Counter)
-    # The notes with which Relay itself sent cards back.
-    conflicts: list[str] = field(default_factory=list)
-    other_returns: list[str] = field(default_factory=list)
+TIDY_WITHIN_S = 120
+REPORT_EVERY_S = 60
+FREE_DISK_MIN_BYTES = 2 << 30
 
 
 def soak(binary: Path, cards: int, seed: int, gap_s: float, keep: bool) -> bool:
@@ -40,34 +34,37 @@ def soak(binary: Path, cards: int, seed: int, gap_s: float, keep: bool) -> bool:
     folder = Path(tempfile.mkdtemp(prefix="relay-soak-")).resolve()
     print(f"Soaking {cards} cards with --seed {seed}, in {folder}", flush=True)
     cluster = Cluster(binary, folder)
-    person = Person(cards, seed)
+    person = Person(plan_cards(cards, seed))
     faults = Faults(cluster, seed, gap_s)
     try:
-        work(cluster, person, faults)
+        reason_to_give_up = work(cluster, person, faults)
     finally:
         faults.stop()
 
     # Looked for before the stop too, which would hide what only a restart clears away.
     left_while_running = leftovers_once_settled(cluster)
+    # A runner hears of a landing elsewhere within eight heartbeats, and then deletes its branch.
+    wait_until(lambda: cluster.belongings() == cluster.belongings_at_the_start, TIDY_WITHIN_S, 0.5)
     board = final_board()
-    histories = save_the_cards(folder / "cards", board)
+    histories = save_the_cards(folder / "cards", list(board))
     for service in cluster.services:
         service.end(SIGTERM)
-    left = sorted({*left_while_running, *leftovers(cluster, but_for=[])})
+    left = sorted({*left_while_running, *leftovers_once_settled(cluster)})
 
     evidence = gather(cluster, person, board, left)
     findings = [
+        *([f"gave up: {reason_to_give_up}"] if reason_to_give_up else []),
         *check(evidence),
-        *person.unexpected_stops,
         *(f"sent back: {note}" for note in histories.other_returns),
         *(crash for service in cluster.services for crash in service.crashes),
         *(f"no fault hit any {part}" for part in faults.parts_never_hit()),
     ]
+    print_faults(faults.injected, cluster)
+    print_cards(person, evidence, histories)
     if not findings:
-        missed = missed_forgeries(evidence) + missed_real_problems(evidence, cluster)
+        missed = missed_forgeries(evidence) + missed_real_problems(evidence, cluster, person)
         findings = [f"the checker is blind to: {name}" for name in missed]
 
-    print_figures(faults, person, evidence, histories)
     print(f"Time: {time.monotonic() - began:.0f} s")
     print(f"Findings: {len(findings)}", *findings, sep="\n  ")
     if findings or keep:
@@ -77,69 +74,41 @@ def soak(binary: Path, cards: int, seed: int, gap_s: float, keep: bool) -> bool:
     return not findings
 
 
-def work(cluster: Cluster, person: Person, faults: Faults) -> None:
-    """Injects faults and acts as the person, until every card is done or progress has stopped."""
-    remaining = len(person.cards)
+def work(cluster: Cluster, person: Person, faults: Faults) -> str | None:
+    """Injects faults and acts as the person until every card is done, or says why it gave up."""
+    to_go = person.cards_to_go()
     progressed_at = time.monotonic()
-    while remaining:
+    reported_at = time.monotonic()
+    while to_go:
         quiet_s = time.monotonic() - progressed_at
         if quiet_s >= STUCK_AFTER_S:
-            return
+            return f"no card has landed for {STUCK_AFTER_S} s"
+        if shutil.disk_usage(cluster.folder).free < FREE_DISK_MIN_BYTES:
+            return "the disk is nearly full"
         if quiet_s < CALM_AFTER_S or faults.untried:
             faults.start_one_if_due()
         for service in cluster.services:
             service.restart_if_crashed()
         with suppress(NoAnswer):
-            not_done = person.handle_waiting_cards(may_finish=not faults.untried)
-            if not_done < remaining:
-                passed_a_fifty = (not_done - 1) // 50 < (remaining - 1) // 50
-                if passed_a_fifty:
-                    print(f"{not_done} cards to go, {faults.injected.total()} faults", flush=True)
-                remaining = not_done
-                progressed_at = time.monotonic()
-        time.sleep(0.2)
+            person.look_at_the_board(may_finish=not faults.untried)
+        if person.cards_to_go() < to_go:
+            to_go = person.cards_to_go()
+            progressed_at = time.monotonic()
+        if time.monotonic() - reported_at >= REPORT_EVERY_S:
+            reported_at = time.monotonic()
+            print(f"{to_go} cards to go, after {faults.injected.total()} faults", flush=True)
+        time.sleep(0.3)
+    return None
 
 
 def leftovers_once_settled(cluster: Cluster) -> list[str]:
-    """Gives the running services time to tidy up, and returns what they still leave."""
-    wait_until(daemon_answers, TIDY_WITHIN_S)
-    services = [service.process.pid for service in cluster.services]
-    wait_until(lambda: not leftovers(cluster, but_for=services), TIDY_WITHIN_S)
-    return leftovers(cluster, but_for=services)
+    """Gives the services time to tidy up, and returns what they still leave."""
 
+    def left() -> list[str]:
+        running = [service.process.pid for service in cluster.services if service.should_run]
+        sweepers = [pid for runner in cluster.runners for pid in runner.sweepers()]
+        return leftovers(cluster, but_for=running + sweepers)
 
-def save_the_cards(folder: Path, board: dict[str, Card]) -> CardHistories:
-    """Writes each card to a file with its runs, and sums up what happened to them."""
-    folder.mkdir()
-    histories = CardHistories()
-    for ref in board:
-        card = {**api(f"/cards/{ref}"), "runs": api(f"/cards/{ref}/runs")}
-        (folder / f"{ref}.json").write_text(json.dumps(card, indent=2))
-        for run in card["runs"]:
-            for attempt in run["node_executions"]:
-                histories.outcomes[attempt["outcome"] or "unfinished"] += 1
-        for entry in card["timeline"]:
-            if entry["type"] != "changes_requested":
-                continue
-            note = text_of(entry)
-            if "The card conflicts with" in note:
-                histories.conflicts.append(f"{ref}: {note}")
-            elif note != REJECTION:
-                histories.other_returns.append(f"{ref}: {note}")
-    return histories
-
-
-def print_figures(
-    faults: Faults, person: Person, evidence: Evidence, histories: CardHistories
-) -> None:
-    print(f"Faults: {faults.injected.total()}")
-    for kind, count in sorted(faults.injected.items()):
-        print(f"{count:7} {kind}")
-    print(f"Cards: {len(person.cards)}, with {len(evidence.history)} landings")
-    print(f"Sent back: {len(person.rejected)} rejected, {len(histories.conflicts)} in conflict")
-    outcomes = histories.outcomes
-    by_outcome = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
-    print(f"Attempts: {outcomes.total()} ({by_outcome})")
-    events = Counter(record.event for record in evidence.records)
-    print(f"Agents, tests and hooks cut short: {events['start'] - events['end']}")
-    print(f"Human retries after three lost attempts: {person.retries}")
+    if cluster.daemon.should_run:
+        wait_until(daemon_answers, TIDY_WITHIN_S)
+    return [] if wait_until(lambda: not left(), TIDY_WITHIN_S, 0.5) else left()

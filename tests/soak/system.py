@@ -10,20 +10,20 @@ PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 CLEAN_ENV = {"PATH": PATH, "GIT_CONFIG_NOSYSTEM": "1"}
 
 
-def run(*argv: str | Path, env: dict[str, str] = CLEAN_ENV) -> str:
-    ran = subprocess.run(argv, env=env, capture_output=True, text=True, check=False)
+def run(*argv: str | Path, env: dict[str, str] = CLEAN_ENV, stdin: str = "") -> str:
+    ran = subprocess.run(argv, env=env, input=stdin, capture_output=True, text=True, check=False)
     if ran.returncode != 0:
         raise RuntimeError(f"{' '.join(map(str, argv))}: {ran.stderr}")
     return ran.stdout.strip()
 
 
-def wait_until(condition: Callable[[], object], within_s: float) -> bool:
+def wait_until(condition: Callable[[], object], within_s: float, every_s: float = 0.05) -> bool:
     """Waits for the condition, and returns whether it came true in time."""
     deadline = time.monotonic() + within_s
     while not condition():
         if time.monotonic() > deadline:
             return False
-        time.sleep(0.05)
+        time.sleep(every_s)
     return True
 
 
