@@ -118,6 +118,8 @@ impl Store {
         migrations::refuse_a_newer_format(&connection)?;
         connection.pragma_update(None, "journal_mode", "WAL")?;
         connection.pragma_update(None, "synchronous", "FULL")?;
+        // On macOS, a plain `fsync` leaves the data in the drive's cache. Other systems ignore this.
+        connection.pragma_update(None, "fullfsync", true)?;
         connection.pragma_update(None, "temp_store", "MEMORY")?;
         keep_statements(&connection)?;
         connection.pragma_update(None, "journal_size_limit", wal::BYTES_KEPT)?;

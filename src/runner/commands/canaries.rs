@@ -1,7 +1,6 @@
 //! Tries the sandbox before it is trusted: a probe is run inside, and attempts what must be refused.
 
 use std::fs::{File, Permissions};
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
@@ -12,6 +11,7 @@ use rustix::process::{getppid, test_kill_process};
 use serde::{Deserialize, Serialize};
 
 use crate::runner::sandbox::{KernelFeatures, Sandbox, SandboxConfig, Variables, backend};
+use crate::runner::supervisor::system::with_a_socket_path;
 use crate::runner::supervisor::{CommandEnding, LaunchSpec, LeaseControl, Supervisor};
 
 /// The first argument of the probe's process.
@@ -83,7 +83,8 @@ fn try_out(
     let writable = folder.path().join(WRITABLE);
     std::fs::create_dir(&writable)?;
     std::fs::write(folder.path().join(FILE), "")?;
-    let _listener = listen_in(folder.path()).context("could not make a socket")?;
+    let _listener = with_a_socket_path(folder.path(), SOCKET, UnixListener::bind)
+        .context("could not make a socket")?;
 
     let mut failure = anyhow::anyhow!("nothing was tried");
     for features in TRIALS {
@@ -102,12 +103,6 @@ fn try_out(
         log::debug!("A trial of the sandbox failed: {failure:#}");
     }
     Err(failure)
-}
-
-/// Listens by way of a descriptor, since the folder's own path may be too long for a socket.
-fn listen_in(folder: &Path) -> std::io::Result<UnixListener> {
-    let folder = File::open(folder)?;
-    UnixListener::bind(format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd()))
 }
 
 fn run_probe(launch: LaunchSpec, supervisor: &Supervisor) -> Result<Vec<Canary>> {

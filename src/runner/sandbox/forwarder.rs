@@ -52,8 +52,12 @@ impl Drop for Forwarder {
     fn drop(&mut self) {
         self.is_closed.store(true, Ordering::Relaxed);
         // This frees the port at once, and wakes the thread that waits for a connection.
-        if let Err(error) = rustix::net::shutdown(&self.listener, rustix::net::Shutdown::Both) {
-            log::debug!("A listener could not be shut down: {error}");
+        if rustix::net::shutdown(&self.listener, rustix::net::Shutdown::Both).is_ok() {
+            return;
+        }
+        // macOS does not shut a listener down, so only a connection wakes that thread.
+        if let Err(error) = self.listener.local_addr().and_then(TcpStream::connect) {
+            log::debug!("A listener could not be closed: {error}");
         }
     }
 }

@@ -146,6 +146,7 @@ fn reap(command: Pid, options: WaitOptions, events: &Sender<SupervisorEvent>) ->
             events.send(SupervisorEvent::Exited(code))?;
         }
     }
+    processes::wait_for_other_descendants(command);
     events.send(SupervisorEvent::NoProcessIsLeft)
 }
 

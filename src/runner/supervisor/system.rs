@@ -1,6 +1,10 @@
-//! What the runner asks of the machine: its clock, its free space, and how it looks names up.
+//! What the runner asks of the machine: its clock, its free space, paths for its sockets, and how
+//! it looks names up.
 
-use std::path::Path;
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
@@ -28,6 +32,21 @@ pub fn free_memory_mb() -> Option<u64> {
     let container = free_bytes_in_container();
     let bytes = [machine, container].into_iter().flatten().min()?;
     Some(bytes / 1_000_000)
+}
+
+/// Calls `open` with a path to a socket in this folder.
+///
+/// The folder's own path may be too long for a socket. Only Linux has a shorter one.
+pub fn with_a_socket_path<T>(
+    folder: &Path,
+    name: &str,
+    open: impl FnOnce(PathBuf) -> io::Result<T>,
+) -> io::Result<T> {
+    if !cfg!(target_os = "linux") {
+        return open(folder.join(name));
+    }
+    let opened = File::open(folder)?;
+    open(format!("/proc/self/fd/{}/{name}", opened.as_raw_fd()).into())
 }
 
 /// Keeps a static glibc from loading the host's own modules to look a name up.

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::model::preview::is_local;
 use crate::runner::config;
+use crate::runner::sandbox::LOOPBACK;
 
 /// Previews' ports begin above those that Linux hands out to outgoing connections, so one that is
 /// free now is still free after set-up.
@@ -40,7 +41,8 @@ impl ReservedPorts {
 
 fn is_free(port: u16) -> bool {
     let everywhere: [IpAddr; 2] = [Ipv4Addr::UNSPECIFIED.into(), Ipv6Addr::UNSPECIFIED.into()];
-    everywhere.into_iter().all(|ip| {
+    // On macOS, a server that has the port on loopback alone does not stand in the way of those.
+    everywhere.into_iter().chain(LOOPBACK).all(|ip| {
         !TcpListener::bind((ip, port)).is_err_and(|error| error.kind() == ErrorKind::AddrInUse)
     })
 }

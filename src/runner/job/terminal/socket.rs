@@ -7,9 +7,8 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -17,6 +16,7 @@ use anyhow::{Context, Result, ensure};
 use crate::client::home;
 use crate::model::ids::JobId;
 use crate::model::text;
+use crate::runner::supervisor::system::with_a_socket_path;
 use crate::runner::supervisor::{self, LOOK_FOR_A_STOP_EVERY, LeaseControl};
 
 /// The name of the sockets' folder, in a clone's folder of state.
@@ -35,7 +35,7 @@ pub struct PersonsTerminal {
 /// Waits for `relay shell` to connect to a job's socket.
 pub fn accept(folder: &Path, job: &JobId, control: &LeaseControl) -> Result<PersonsTerminal> {
     home::create_private_folder(folder)?;
-    let listener = at_the_socket(folder, job, UnixListener::bind)?;
+    let listener = with_a_socket_path(folder, &name_of(job), UnixListener::bind)?;
     let connection = first_connection(&listener, control);
     std::fs::remove_file(folder.join(name_of(job)))?;
     let connection = connection?;
@@ -56,7 +56,7 @@ pub fn connect(
     device: &File,
     variables: &BTreeMap<String, String>,
 ) -> Result<Option<UnixStream>> {
-    let mut connection = match at_the_socket(folder, job, UnixStream::connect) {
+    let mut connection = match with_a_socket_path(folder, &name_of(job), UnixStream::connect) {
         Err(error)
             if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) =>
         {
@@ -80,19 +80,6 @@ fn first_connection(listener: &UnixListener, control: &LeaseControl) -> Result<U
         ensure!(Instant::now() < deadline, "`relay shell` did not connect to the runner.");
         control.sleep(LOOK_FOR_A_STOP_EVERY)?;
     }
-}
-
-/// Calls `open` with a path to a job's socket. The folder's own path may be too long for a socket.
-fn at_the_socket<T>(
-    folder: &Path,
-    job: &JobId,
-    open: impl FnOnce(PathBuf) -> std::io::Result<T>,
-) -> std::io::Result<T> {
-    if !cfg!(target_os = "linux") {
-        return open(folder.join(name_of(job)));
-    }
-    let opened = File::open(folder)?;
-    open(format!("/proc/self/fd/{}/{}", opened.as_raw_fd(), name_of(job)).into())
 }
 
 fn name_of(job: &JobId) -> String {

@@ -91,6 +91,9 @@ pub fn signal_descendants(_command: Pid, signal: Signal) {
     signal_with_descendants(|process| process.ppid == own, signal);
 }
 
+/// Waits for the descendants that outlive this process's children. It adopts them, so none does.
+pub fn wait_for_other_descendants(_command: Pid) {}
+
 /// Signals and reaps the processes that this one has adopted, and says whether there were any.
 /// Its own children are the supervisors, and commands that stay in its session.
 pub fn sweep_orphans(supervisors: &BTreeSet<u32>, signal: Option<Signal>) -> bool {

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::io;
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+
+use super::KILL_AGAIN_AFTER;
 
 pub fn adopt_orphans() -> io::Result<()> {
     Ok(())
@@ -24,6 +26,13 @@ pub fn listening_ports(_tag: u64) -> Vec<(u16, std::path::PathBuf)> {
 pub fn signal_descendants(command: Pid, signal: Signal) {
     if let Err(error) = kill_process_group(command, signal) {
         log::debug!("Could not signal the group of process {command}: {error}");
+    }
+}
+
+/// Waits until the command's group is empty. Its orphans are not this process's children here.
+pub fn wait_for_other_descendants(command: Pid) {
+    while test_kill_process_group(command).is_ok() {
+        std::thread::sleep(KILL_AGAIN_AFTER);
     }
 }
 
