@@ -17,8 +17,10 @@ import crowd
 import footprint
 import growth
 import history
+import landing
 import projects
 import real_nodes
+import sandbox
 from bench import Bench, Peer
 from table import Line, render
 
@@ -27,6 +29,8 @@ ROWS: dict[str, Callable[[Bench], Awaitable[list[Line]]]] = {
     "throughput": chains.throughput,
     "next-node": real_nodes.next_node,
     "first-node": real_nodes.first_node,
+    "sandbox": sandbox.start,
+    "landing": landing.measure,
     "crate": projects.crate,
     "node": projects.node,
     "projects": projects.every_project,

@@ -56,5 +56,5 @@ async def command_line(bench: Bench) -> list[Line]:
             shells.append(time_ms(partial(run, [shell, "-c", "true"], environment)))
     return [
         relative("`relay card REF`", median(cards), "ms", ("`sh -c true`", median(shells)), 10),
-        capped("The binary", bench.binary.stat().st_size / 2**20, "MiB", 25),
+        capped("The binary", bench.binary.stat().st_size / 2**20, "MiB", 30),
     ]

@@ -9,7 +9,7 @@ from bench import Bench, now_ms
 from boards import create
 from daemon import Daemon, serve
 from protocol_runner import ProtocolRunner
-from table import Line, plain, relative
+from table import Line, capped, relative
 
 FEW = 1000
 MANY = 100_000
@@ -73,6 +73,6 @@ async def measure(bench: Bench) -> list[Line]:
             ("Insights page", "/insights?flow=work&window=30d"),
             ("A flow's metrics", "/api/flows/work/metrics?window=30d"),
         ]:
-            took = median([await many.get_ms(path, "step0") for _ in range(3)])
-            lines.append(plain(f"{work}, over {MANY:,} attempts", took, "ms"))
+            took = median([await many.get_ms(path, "step0") for _ in range(9)])
+            lines.append(capped(f"{work}, over {MANY:,} attempts", took, "ms", 150))
     return lines

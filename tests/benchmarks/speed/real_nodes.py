@@ -15,7 +15,7 @@ from boards import create, shell_chain
 from connection import Connection
 from daemon import serve
 from repository import Repository
-from table import Line, amount, relative, verdict
+from table import Line, relative, within
 
 FILES = 10_000
 ALLOWANCE_MS = 25
@@ -24,9 +24,11 @@ STAMP = "date +began=%s%N"
 
 
 @asynccontextmanager
-async def board_with_runner(repository: Repository, steps: int) -> AsyncIterator[Connection]:
+async def board_with_runner(
+    repository: Repository, run: str, steps: int
+) -> AsyncIterator[Connection]:
     bench = repository.bench
-    async with serve(bench, bench.new_folder(), shell_chain("exclusive", STAMP, steps)) as daemon:
+    async with serve(bench, bench.new_folder(), shell_chain("exclusive", run, steps)) as daemon:
         with repository.runner(daemon):
             connection = daemon.connect()
             while not await connection.call("GET", "/runners"):
@@ -34,9 +36,8 @@ async def board_with_runner(repository: Repository, steps: int) -> AsyncIterator
             yield connection
 
 
-async def stamps_of_a_card(connection: Connection, steps: int) -> list[float]:
-    """When each node of a new card began, in milliseconds since it was sent."""
-    sent = time.time_ns()
+async def logs_of_a_card(connection: Connection) -> bytes:
+    """Makes a card, and returns its logs once it is done."""
     ref = (await create(connection, "To Work"))["ref"]
     while True:
         card = await connection.call("GET", f"/cards/{ref}?wait=25")
@@ -44,7 +45,13 @@ async def stamps_of_a_card(connection: Connection, steps: int) -> list[float]:
             break
         if card["status"] in ("failed", "needs_input"):
             raise RuntimeError(await connection.call("GET", f"/cards/{ref}/diagnosis"))
-    logs = await connection.send("GET", f"/api/cards/{ref}/logs")
+    return await connection.send("GET", f"/api/cards/{ref}/logs")
+
+
+async def stamps_of_a_card(connection: Connection, steps: int) -> list[float]:
+    """When each node of a new card began, in milliseconds since it was sent."""
+    sent = time.time_ns()
+    logs = await logs_of_a_card(connection)
     stamps = sorted((int(stamp) - sent) / 1e6 for stamp in re.findall(rb"began=(\d+)", logs))
     if len(stamps) != steps:
         raise RuntimeError(f"{steps} nodes left {len(stamps)} stamps: {logs[:500]!r}")
@@ -54,27 +61,19 @@ async def stamps_of_a_card(connection: Connection, steps: int) -> list[float]:
 async def next_node(bench: Bench) -> list[Line]:
     steps = 60
     repository = Repository(bench, FILES)
-    async with board_with_runner(repository, steps) as connection:
+    async with board_with_runner(repository, STAMP, steps) as connection:
         stamps = await stamps_of_a_card(connection, steps)
     took = median(later - earlier for earlier, later in pairwise(stamps))
     status = median(time_ms(partial(repository.git, "status", "--porcelain")) for _ in range(21))
-    return [
-        Line(
-            f"One shell node to the next, real runner, {FILES:,} files",
-            amount(took, "ms"),
-            f"`git status`: {amount(status, 'ms')}",
-            f"{took / status:.2f}×",
-            f"≤ {ALLOWANCE_MS} ms more",
-            verdict(took <= status + ALLOWANCE_MS),
-        )
-    ]
+    work = f"One shell node to the next, real runner, {FILES:,} files"
+    return [within(work, took, ("`git status`", status), ALLOWANCE_MS)]
 
 
 async def first_node(bench: Bench) -> list[Line]:
     repository = Repository(bench, FILES)
     starts = []
     adds = []
-    async with board_with_runner(repository, 1) as connection:
+    async with board_with_runner(repository, STAMP, 1) as connection:
         for number in range(5):
             os.sync()
             add = ["worktree", "add", "-b", f"floor-{number}", str(bench.new_folder())]

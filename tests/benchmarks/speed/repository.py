@@ -9,7 +9,7 @@ from daemon import Daemon
 
 
 class Repository:
-    def __init__(self, bench: Bench, files: int) -> None:
+    def __init__(self, bench: Bench, files: int, confine: bool = True) -> None:
         self.bench = bench
         self.path = bench.new_folder()
         cache_dir = bench.new_folder()
@@ -28,6 +28,7 @@ class Repository:
         self.git("reset", "--hard")
         settings = {
             "capacity": {"exclusive": 1, "shared_clean": 0},
+            "confine": confine,
             "cache_dir": str(cache_dir),
             "worktree_dir": str(bench.new_folder()),
         }

@@ -56,6 +56,19 @@ def relative(
     )
 
 
+def within(work: str, value_ms: float, other: tuple[str, float], allowance_ms: float) -> Line:
+    """A time whose target is to be at most `allowance_ms` more than another, given with its name."""
+    name, base_ms = other
+    return Line(
+        work,
+        amount(value_ms, "ms"),
+        f"{name}: {amount(base_ms, 'ms')}",
+        f"{amount(value_ms - base_ms, 'ms')} more",
+        f"≤ {amount(allowance_ms, 'ms')} more",
+        verdict(value_ms <= base_ms + allowance_ms),
+    )
+
+
 def render(lines: list[Line]) -> str:
     head = Line("Work", "Measured", "Compared with", "Ratio", "Target", "Met")
     rows = [f"| {' | '.join(astuple(line))} |" for line in [head, *lines]]
