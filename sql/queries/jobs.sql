@@ -30,7 +30,7 @@ SELECT * FROM jobs WHERE run_id = ?1 AND state IN ('queued', 'claimed') ORDER BY
 SELECT * FROM jobs WHERE run_id IS NULL AND state IN ('queued', 'claimed');
 
 -- name: live
--- Urgent reverts come first, then cards nearer to Done, and then the oldest run.
+-- Urgent reverts come first, then cards nearer to Done, and then the oldest run. ?1 may name one card.
 SELECT jobs.*, workspace_locations.*,
        cards.stage_id,
        cards.agent AS card_agent,
@@ -52,8 +52,24 @@ CROSS JOIN cards ON cards.id = jobs.card_id
 CROSS JOIN workspace_locations ON located_id = jobs.workspace_id
 CROSS JOIN stages ON stages.id = cards.stage_id
 LEFT JOIN runs ON runs.id = jobs.run_id
-WHERE jobs.state IN ('queued', 'claimed')
+WHERE jobs.state IN ('queued', 'claimed') AND (?1 IS NULL OR jobs.card_id = ?1)
 ORDER BY is_urgent DESC, stages.position DESC, run_id, number;
+
+-- name: first_card_in_a_plain_line
+-- The card of the first queued job in the order above, if all are nodes and no revert is urgent.
+SELECT jobs.card_id FROM jobs INDEXED BY live_jobs
+CROSS JOIN cards ON cards.id = jobs.card_id
+CROSS JOIN stages ON stages.id = cards.stage_id
+WHERE state IN ('queued', 'claimed') AND state = 'queued'
+  AND NOT EXISTS (
+      SELECT 1 FROM jobs INDEXED BY live_jobs
+      WHERE state IN ('queued', 'claimed') AND state = 'queued' AND run_id IS NULL
+  )
+  AND NOT EXISTS (
+      SELECT 1 FROM jobs INDEXED BY live_jobs CROSS JOIN reverts ON reverts.card_id = jobs.card_id
+      WHERE state IN ('queued', 'claimed') AND is_urgent
+  )
+ORDER BY stages.position DESC, run_id, number LIMIT 1;
 
 -- name: is_any_queued
 SELECT EXISTS (

@@ -1,9 +1,10 @@
 -- name: open_cards
--- Those that have a parent, or still hold one's commits.
+-- Those that have a parent, or still hold one's commits. ?1 may name a lane for them to be at rest in.
 SELECT cards.* FROM workspaces AS stacked INDEXED BY stacked_workspaces
 CROSS JOIN cards_with_workspaces AS cards ON cards.id = stacked.card_id AND cards.workspace_id = stacked.id
 WHERE (stacked.parent_id IS NOT NULL OR stacked.parent_sha IS NOT NULL) AND stacked.landed_sha IS NULL
   AND NOT archived AND NOT is_finished AND cards.id > 0
+  AND (?1 IS NULL OR (stage_id = ?1 AND status != 'working'))
 ORDER BY cards.id;
 
 -- name: children

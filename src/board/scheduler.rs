@@ -132,23 +132,21 @@ impl ReadTx<'_> {
         }
         let mut total = 0;
         for lane in self.columns.with_sublanes(flow.stage_id) {
-            total += self.db.count_cards_in(lane.id)?;
+            let count = self.db.count_cards_in(lane.id)?;
+            if count > 0 {
+                total += count - self.cards_behind_a_parent_in(lane.id)?;
+            }
         }
-        Ok(Occupancy::Total(total - self.cards_behind_a_parent_in(flow.stage_id)?))
+        Ok(Occupancy::Total(total))
     }
 
-    /// How many cards rest in a stage until a parent has landed. If they took up room there, they
+    /// How many cards rest in a lane until a parent has landed. If they took up room there, they
     /// could keep that parent out.
-    fn cards_behind_a_parent_in(&self, stage: StageId) -> Result<u32> {
+    fn cards_behind_a_parent_in(&self, lane: StageId) -> Result<u32> {
         let mut count = 0;
-        for card in self.db.open_stacked_cards()? {
-            let is_there = self.columns.with_sublanes(stage).any(|lane| lane.id == card.stage_id);
-            if is_there
-                && card.status != CardStatus::Working
-                && self
-                    .parent_of(&card.workspace)?
-                    .is_some_and(|parent| parent.state != ParentState::Landed)
-            {
+        for card in self.db.stacked_cards_at_rest_in(lane)? {
+            let parent = self.parent_of(&card.workspace)?;
+            if parent.is_some_and(|parent| parent.state != ParentState::Landed) {
                 count += 1;
             }
         }

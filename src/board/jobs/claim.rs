@@ -36,7 +36,7 @@ impl WriteTx<'_> {
     }
 
     fn hand_out(&self, request: &CheckIn, runner: &Runner) -> Result<Option<Assignment>> {
-        while let Some(LiveJob { job, agent, .. }) = self.next_job(request, runner)? {
+        while let Some(LiveJob { job, agent, .. }) = self.job_to_hand_out(request, runner)? {
             // A job that cannot start is ended on the spot, and has no instructions.
             let instructions = match &job.work {
                 Work::Node(work) => self.start_attempt(&job, work, &agent, runner)?,
@@ -52,6 +52,23 @@ impl WriteTx<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// The same as [`ReadTx::next_job`]. Reading every live job would be much of a claim's work, and
+    /// mostly the runner can take the first in line, so that one is read by itself first.
+    fn job_to_hand_out(&self, request: &CheckIn, runner: &Runner) -> Result<Option<LiveJob>> {
+        if let Some(first) = self.first_to_take(&self.jobs_of_the_first_card()?, request, runner)? {
+            debug_assert_eq!(
+                format!("{:?}", Some(&first)),
+                format!("{:?}", self.next_job(request, runner)?),
+                "other cards' jobs bear on the first in line"
+            );
+            return Ok(Some(first));
+        }
+        if !self.db.has_a_queued_job()? {
+            return Ok(None);
+        }
+        self.next_job(request, runner)
     }
 
     fn grant_a_lease(
@@ -136,14 +153,23 @@ impl ReadTx<'_> {
     }
 
     fn next_job(&self, request: &CheckIn, runner: &Runner) -> Result<Option<LiveJob>> {
-        let live = self.live_jobs()?;
+        self.first_to_take(&self.live_jobs()?, request, runner)
+    }
+
+    /// The first of these jobs that the runner may take now.
+    fn first_to_take(
+        &self,
+        live: &[LiveJob],
+        request: &CheckIn,
+        runner: &Runner,
+    ) -> Result<Option<LiveJob>> {
         let free = self.free_slots(request)?;
         let allowance = self.allowance()?;
         let still_held = request.running.as_deref().unwrap_or_default();
-        for candidate in live.iter() {
+        for candidate in live {
             if candidate.job.state == JobState::Queued
                 && !still_held.contains(&candidate.job.id)
-                && admit::obstacle(candidate, &live, runner, free, &allowance).is_none()
+                && admit::obstacle(candidate, live, runner, free, &allowance).is_none()
             {
                 return Ok(Some(candidate.clone()));
             }

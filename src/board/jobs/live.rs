@@ -9,7 +9,7 @@ use crate::board::{ReadTx, Result};
 use crate::engine::admit;
 use crate::engine::choose::{self, AgentOptions, RunnerOptions};
 use crate::model::board::stage::same_name;
-use crate::model::flow::NodeType;
+use crate::model::flow::{Isolation, NodeType};
 use crate::model::harness::Agent;
 use crate::model::ids::CardId;
 use crate::model::run::agent_choice::AgentChoice;
@@ -23,8 +23,11 @@ impl ReadTx<'_> {
     }
 
     pub(in crate::board) fn connected_runners(&self) -> Result<Rc<[Runner]>> {
-        let is_connected = |runner: &&Runner| runner.is_connected(&self.board.settings, self.now);
-        let read = || Ok(self.all_runners()?.iter().filter(is_connected).cloned().collect());
+        let read = || {
+            let mut runners = self.db.runners()?;
+            runners.retain(|runner| runner.is_connected(&self.board.settings, self.now));
+            Ok(runners)
+        };
         self.cached(|cache| &cache.connected, read)
     }
 
@@ -38,6 +41,17 @@ impl ReadTx<'_> {
             Ok(jobs)
         };
         self.cached(|cache| &cache.jobs, read)
+    }
+
+    /// The live jobs of the card that is first in line, unless those of other cards could bear on them.
+    pub(super) fn jobs_of_the_first_card(&self) -> Result<Vec<LiveJob>> {
+        if !self.board.settings.harness_caps.is_empty() {
+            return Ok(Vec::new());
+        }
+        let Some(card) = self.db.first_card_in_a_plain_line()? else { return Ok(Vec::new()) };
+        let mut jobs = self.db.live_jobs_of(card)?;
+        self.place(&mut jobs)?;
+        Ok(jobs)
     }
 
     /// Whether an agent is running a step of a card now, so that a steer would stop it.
@@ -97,7 +111,12 @@ impl ReadTx<'_> {
 
     /// Gives each job its agent, and the runner that it is pinned to.
     fn place(&self, jobs: &mut [LiveJob]) -> Result<()> {
-        if jobs.is_empty() {
+        let can_go_anywhere = |live: &LiveJob| {
+            live.job.node().is_some_and(|work| {
+                work.isolation == Isolation::SharedClean && work.node_type != NodeType::Agent
+            })
+        };
+        if jobs.iter().all(can_go_anywhere) {
             return Ok(());
         }
         let connected = self.connected_runners()?;

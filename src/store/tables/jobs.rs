@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::model::ids::{AttemptId, CommitId, JobId, RunId, RunnerId};
+use crate::model::ids::{AttemptId, CardId, CommitId, JobId, RunId, RunnerId};
 use crate::model::protocol::JobKind;
 use crate::model::run::agent_choice::{AgentChoice, PastRefusal};
 use crate::model::run::job::{Job, LiveJob, NodeWork, Work};
@@ -36,7 +36,16 @@ impl ReadDb<'_> {
 
     /// The queued and claimed jobs. Their pins and harnesses are left for the board to work out.
     pub fn live_jobs(self) -> Result<Vec<LiveJob>> {
-        self.all(sql!(jobs / live), [])
+        self.all(sql!(jobs / live), [None::<CardId>])
+    }
+
+    pub fn live_jobs_of(self, card: CardId) -> Result<Vec<LiveJob>> {
+        self.all(sql!(jobs / live), [card])
+    }
+
+    /// The card whose job is first in line, if only nodes are queued and no revert is urgent.
+    pub fn first_card_in_a_plain_line(self) -> Result<Option<CardId>> {
+        self.optional_value(sql!(jobs / first_card_in_a_plain_line), [])
     }
 
     pub fn has_a_queued_job(self) -> Result<bool> {
