@@ -6,11 +6,13 @@ use anyhow::{Context, Result};
 use encoding_rs::{Encoding, UTF_8};
 
 use super::refs::commit_id;
-use super::{Repo, git};
+use super::{Repo, git, read_if_there};
 use crate::model::ids::{BranchName, CommitId};
 use crate::model::input::limits;
 use crate::model::protocol::CommitSummary;
 use crate::model::text;
+
+const FEW_COMMITS: usize = 4;
 
 impl Repo {
     /// Whether `newer` holds `older`. A commit that this clone lacks holds none, and is held by none.
@@ -43,6 +45,16 @@ impl Repo {
                 input += &format!("{commit}\n");
                 known.push(commit.clone());
             }
+        }
+        // A card mostly has few, and looking for each is then quicker than starting git.
+        if known.len() <= FEW_COMMITS {
+            let mut held = Vec::new();
+            for commit in known {
+                if self.is_ancestor(&commit, tip)? {
+                    held.push(commit);
+                }
+            }
+            return Ok(held);
         }
         let others = self.git().output_with_input(&["rev-list", "--stdin"], input.as_bytes())?;
         known.retain(|commit| !others.contains(commit.as_str()));
@@ -83,12 +95,42 @@ impl Repo {
     /// The commit that a ref was once at, and that `commit` is built on, if the ref has since been
     /// forced away from it. The ref's reflog must remember it.
     pub fn dropped_fork(&self, reference: &str, commit: &CommitId) -> Result<Option<CommitId>> {
+        if self.has_never_lost_a_commit(reference)? {
+            return Ok(None);
+        }
         let find = ["merge-base", "--fork-point", reference, commit.as_str()];
         let Some(fork) = self.git().optional_commit(&find)? else { return Ok(None) };
         match self.commit_of(reference)? {
             Some(tip) if self.is_ancestor(&fork, &tip)? => Ok(None),
             _ => Ok(Some(fork)),
         }
+    }
+
+    /// Whether a ref is known, without starting git, to hold every commit that its reflog names.
+    fn has_never_lost_a_commit(&self, reference: &str) -> Result<bool> {
+        // libgit2 would make a reflog that is missing.
+        let Some(reflog) = read_if_there(&self.common_dir.join("logs").join(reference))? else {
+            return Ok(false);
+        };
+        let repository = self.open()?;
+        let Some(tip) = commit_id(&repository, reference)? else { return Ok(false) };
+        let look = || -> Result<bool> {
+            let mut walk = repository.revwalk()?;
+            walk.hide(tip)?;
+            for line in String::from_utf8_lossy(&reflog).lines() {
+                for digits in line.split(' ').take(2) {
+                    let id = git::object_id(digits)?;
+                    if !id.is_zero() {
+                        walk.push(id)?;
+                    }
+                }
+            }
+            Ok(walk.next().is_none())
+        };
+        Ok(look().unwrap_or_else(|error| {
+            log::debug!("The reflog of {reference} is left to git. {error:#}");
+            false
+        }))
     }
 
     /// How many commits `newer` has that `older` lacks.

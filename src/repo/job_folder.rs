@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use cap_std::fs::{Dir, MetadataExt, OpenOptions, OpenOptionsExt};
 
 use crate::model::ids::random_hex;
 
@@ -57,6 +57,20 @@ impl JobFolder {
     /// Puts a private file in place of whatever has that name.
     pub fn write(&self, name: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
         self.write_from(name, bytes.as_ref(), 0o600)
+    }
+
+    /// The same, unless just that file is there already, and has no other name by which to change it.
+    pub fn write_if_changed(&self, name: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
+        let bytes = bytes.as_ref();
+        if let Some(metadata) = self.metadata(&name)?
+            && metadata.is_file()
+            && metadata.nlink() == 1
+            && metadata.mode() & 0o777 == 0o600
+            && self.read(&name, bytes.len() + 1)?.as_deref() == Some(bytes)
+        {
+            return Ok(());
+        }
+        self.write(name, bytes)
     }
 
     /// Puts a file in place of whatever has that name. A reader sees the old one or the new one.
@@ -210,6 +224,23 @@ mod tests {
     use std::os::unix::fs::symlink;
 
     use super::*;
+
+    #[test]
+    fn a_file_is_left_alone_only_if_it_is_the_same_and_has_one_name() {
+        let top = tempfile::tempdir().unwrap();
+        let folder = JobFolder::open(top.path()).unwrap();
+        let inode = || folder.metadata("file").unwrap().unwrap().ino();
+        folder.write("file", "same, and more").unwrap();
+        folder.write_if_changed("file", "same").unwrap();
+        assert_eq!(folder.read("file", 100).unwrap().unwrap(), b"same");
+        let first = inode();
+        folder.write_if_changed("file", "same").unwrap();
+        assert_eq!(inode(), first);
+
+        std::fs::hard_link(top.path().join("file"), top.path().join("other")).unwrap();
+        folder.write_if_changed("file", "same").unwrap();
+        assert_ne!(inode(), first);
+    }
 
     #[test]
     fn no_link_that_a_job_left_leads_out_of_the_folder() {

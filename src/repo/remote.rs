@@ -61,6 +61,18 @@ impl Repo {
     }
 
     fn url_as_written(&self, remote: &str) -> Result<String> {
+        // git need be asked only if a rule may rewrite the address, or if there is not just one.
+        let settings = self.settings()?;
+        let has_a_rule = settings.iter().any(|setting| setting.parts().0 == "url");
+        let is_its_address =
+            |setting: &&ConfigEntry| setting.parts() == ("remote", Some(remote), "url");
+        let addresses: Vec<_> = settings.iter().filter(is_its_address).collect();
+        if !has_a_rule
+            && let [only] = addresses[..]
+            && !only.value.is_empty()
+        {
+            return Ok(only.value.clone());
+        }
         Ok(self.query_settings(&["remote", "get-url", "--", remote])?.unwrap_or_default())
     }
 

@@ -208,7 +208,9 @@ impl UntrackedFiles<'_> {
 
     /// Whether `path` is `cache`, in a folder that has the file `marker`.
     fn is_beside_its_marker(&self, path: &Path, cache: &str, marker: &str) -> bool {
-        if !path.ends_with(cache) {
+        // This is asked of every installed file, and bytes are far quicker to compare than paths.
+        let may_be_it = path.as_os_str().as_encoded_bytes().ends_with(cache.as_bytes());
+        if !may_be_it || !path.ends_with(cache) {
             return false;
         }
         let depth = Path::new(cache).components().count();

@@ -142,7 +142,7 @@ impl TreeLayout {
 
     pub(super) fn point_at(&self, git_dir: &Path) -> Result<()> {
         let pointer = format!("gitdir: {}\n", git_dir.display());
-        JobFolder::open(&self.tree)?.write(".git", pointer)
+        JobFolder::open(&self.tree)?.write_if_changed(".git", pointer)
     }
 
     /// Makes the tree a worktree of the clone.

@@ -131,7 +131,7 @@ impl TreeLayout {
         let Some(remote) = &base.remote else { return Ok(()) };
         let target = format!("ref: {}\n", base.full_ref());
         JobFolder::open(&self.git_common_dir())?
-            .write(format!("refs/remotes/{remote}/HEAD"), target)
+            .write_if_changed(format!("refs/remotes/{remote}/HEAD"), target)
     }
 
     /// A digest of the base's commit, of its refs in the private repository, and of the files without
@@ -197,12 +197,13 @@ impl TreeLayout {
         let private = JobFolder::open(&self.git_common_dir())?;
         let git_dir = Path::new(PRIVATE_GIT_DIR);
         let objects = repo.common_dir.join("objects");
-        private.write("objects/info/alternates", format!("{}\n", objects.display()))?;
-        private.write(git_dir.join("commondir"), "../..\n")?;
-        private.write(git_dir.join("gitdir"), format!("{}/.git\n", self.tree.display()))?;
+        private.write_if_changed("objects/info/alternates", format!("{}\n", objects.display()))?;
+        private.write_if_changed(git_dir.join("commondir"), "../..\n")?;
+        private
+            .write_if_changed(git_dir.join("gitdir"), format!("{}/.git\n", self.tree.display()))?;
         for name in ["shallow", "info/attributes"] {
             match read_if_there(&repo.common_dir.join(name))? {
-                Some(bytes) => private.write(name, bytes)?,
+                Some(bytes) => private.write_if_changed(name, bytes)?,
                 None => private.remove(name)?,
             }
         }

@@ -192,10 +192,7 @@ fn expand_home(path: &str) -> PathBuf {
 }
 
 fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<()> {
-    if read_if_there(path)?.as_deref() == Some(bytes) {
-        return Ok(());
-    }
     // No sync is needed, since these are compared each time that the tree is entered.
     let (folder, name) = open_parent(path)?;
-    folder.write(name, bytes)
+    folder.write_if_changed(name, bytes)
 }

@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 
 use super::TreeLayout;
-use super::record::{GitFoldersRecord, NestedRepository};
+use super::record::{GitFoldersRecord, NestedRepository, SUBMODULE, list_staged};
 use crate::model::ids::CommitId;
 use crate::model::text;
 use crate::repo::files::remove_folder;
@@ -28,7 +28,15 @@ impl TreeLayout {
         parent: &WorkingTree,
         with_work: &[String],
     ) -> Result<()> {
-        let files = JobFolder::open(&self.tree)?;
+        self.set_untracked_repositories_aside(record, parent)?;
+        self.set_submodules_aside(record, parent, with_work)
+    }
+
+    pub(super) fn set_untracked_repositories_aside(
+        &self,
+        record: &mut GitFoldersRecord,
+        parent: &WorkingTree,
+    ) -> Result<()> {
         let parent_path = parent.path.strip_prefix(&self.tree)?;
         // Setting one aside may show another that is inside it.
         loop {
@@ -37,9 +45,19 @@ impl TreeLayout {
                 self.set_aside(record, &parent_path.join(path), true)?;
             }
             if untracked.is_empty() {
-                break;
+                return Ok(());
             }
         }
+    }
+
+    pub(super) fn set_submodules_aside(
+        &self,
+        record: &mut GitFoldersRecord,
+        parent: &WorkingTree,
+        with_work: &[String],
+    ) -> Result<()> {
+        let files = JobFolder::open(&self.tree)?;
+        let parent_path = parent.path.strip_prefix(&self.tree)?;
         for (commit, path) in submodule_commits(parent)? {
             let path = parent_path.join(path);
             if files.metadata(path.join(".git"))?.is_none() {
@@ -172,10 +190,10 @@ fn has_moved(nested: &NestedRepository, files: &JobFolder) -> bool {
 
 /// Each submodule that is staged in a tree, as its commit and its path.
 fn submodule_commits(tree: &WorkingTree) -> Result<Vec<(CommitId, PathBuf)>> {
-    let listing = tree.git.output_bytes(&["ls-files", "-z", "--stage"], &[])?;
+    let listing = list_staged(tree)?;
     let mut submodules = Vec::new();
     for entry in git::byte_fields(&listing) {
-        let Some(entry) = entry.strip_prefix(b"160000 ") else { continue };
+        let Some(entry) = entry.strip_prefix(SUBMODULE) else { continue };
         let (commit, _stage, path) = entry
             .splitn(3, |byte| matches!(byte, b' ' | b'\t'))
             .collect_tuple()

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -11,10 +12,12 @@ use super::TreeLayout;
 use crate::model::ids::{BranchName, CommitId};
 use crate::model::text;
 use crate::repo::files::{read_if_there, replace_file};
-use crate::repo::{JobFolder, Submodule, WorkingTree};
+use crate::repo::{JobFolder, Submodule, WorkingTree, git};
 
 /// The size of an index that is only a header and a checksum.
 const EMPTY_INDEX_BYTES: u64 = 32;
+/// How a submodule begins in a list of what is staged.
+pub(super) const SUBMODULE: &[u8] = b"160000 ";
 
 /// What the runner knows of a tree's two git folders.
 #[derive(Default, Serialize, Deserialize)]
@@ -27,6 +30,8 @@ pub(super) struct GitFoldersRecord {
     /// Where each folder stood when they last agreed.
     pub registered: Option<GitFolderState>,
     pub private: Option<GitFolderState>,
+    /// Where the registered one stood when it was last left for a shell node.
+    pub before_a_shell: Option<GitFolderState>,
     /// A digest of the private folder's key files, when git last worked on it and updated its base.
     pub usable_with: Option<String>,
     /// The clone's tags that the private folder has been given.
@@ -45,7 +50,10 @@ pub(super) struct GitFolderState {
     pub tip: Option<CommitId>,
     /// A digest of what is staged.
     pub index: String,
-    /// A digest of the index's file. While that stays the same, git need not be asked for the above.
+    /// No submodule is staged.
+    #[serde(default)]
+    pub lacks_submodules: bool,
+    /// A stamp of the index's file. While that stays the same, git need not be asked for the above.
     index_file: Option<String>,
 }
 
@@ -104,15 +112,18 @@ impl GitFolderState {
             JobFolder::open(&tree.common_dir)?.open_file(tree.git_dir.join("index"))?
         {
             is_empty = file.metadata()?.len() == EMPTY_INDEX_BYTES;
-            let (digest, _) = text::digest_of(file)?;
-            index_file = Some(digest);
+            index_file = Some(stamp_of_an_index(&file)?);
         }
-        let index = match earlier {
+        let (index, lacks_submodules) = match earlier {
             Some(earlier) if index_file.is_some() && earlier.index_file == index_file => {
-                earlier.index.clone()
+                (earlier.index.clone(), earlier.lacks_submodules)
             }
-            _ if is_empty => text::digest(""),
-            _ => index_digest(tree)?,
+            _ if is_empty => (text::digest(""), true),
+            _ => {
+                let staged = list_staged(tree)?;
+                let has_one = git::byte_fields(&staged).any(|entry| entry.starts_with(SUBMODULE));
+                (text::digest(staged), !has_one)
+            }
         };
         let tip = match branch {
             Some(branch) => tree.tip(branch)?,
@@ -120,7 +131,7 @@ impl GitFolderState {
         };
         let head = tree.head_if_born()?;
         let on_branch = tree.branch()?;
-        Ok(GitFolderState { head, on_branch, tip, index, index_file })
+        Ok(GitFolderState { head, on_branch, tip, index, lacks_submodules, index_file })
     }
 
     pub fn is_the_same_as(&self, other: Option<&GitFolderState>) -> bool {
@@ -134,5 +145,53 @@ impl GitFolderState {
 
 /// A digest of what is staged in a tree.
 pub(super) fn index_digest(tree: &WorkingTree) -> Result<String> {
-    Ok(text::digest(tree.git.output_bytes(&["ls-files", "-z", "--stage"], &[])?))
+    Ok(text::digest(list_staged(tree)?))
+}
+
+/// The mode, id, stage and path of each file that is staged in a tree.
+pub(super) fn list_staged(tree: &WorkingTree) -> Result<Vec<u8>> {
+    tree.git.output_bytes(&["ls-files", "-z", "--stage"], &[])
+}
+
+/// A short text that changes whenever an index does, and needs no reading of the whole file.
+///
+/// An index ends with a checksum of the rest, unless git has been told to skip that. No program can
+/// set the time at which a file was last changed.
+fn stamp_of_an_index(file: &File) -> Result<String> {
+    const CHECKSUM_BYTES_MAX: u64 = 32;
+    let metadata = file.metadata()?;
+    let length = metadata.len();
+    let start = length.saturating_sub(CHECKSUM_BYTES_MAX);
+    let mut end = vec![0; (length - start) as usize];
+    file.read_exact_at(&mut end, start)?;
+    let changed_at = format!("{}.{}", metadata.ctime(), metadata.ctime_nsec());
+    Ok(format!("{} {length} {changed_at} {}", metadata.ino(), hex::encode(end)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::repo::Repo;
+
+    #[test]
+    fn what_is_staged_is_read_again_after_each_change_to_the_index() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("a.txt"), "a").unwrap();
+        let settings =
+            [("user.name", "Ada"), ("user.email", "ada@example.com"), ("index.skipHash", "true")];
+        Repo::create(folder.path(), &settings, "First").unwrap();
+        let tree = WorkingTree::open(folder.path()).unwrap();
+        let first = GitFolderState::of(&tree, None, None).unwrap();
+        assert!(first.lacks_submodules);
+
+        let remembered = GitFolderState { index: "remembered".into(), ..first.clone() };
+        assert_eq!(GitFolderState::of(&tree, None, Some(&remembered)).unwrap().index, "remembered");
+
+        // This leaves the index as long as it was.
+        let submodule = format!("160000,{},a.txt", tree.head().unwrap());
+        tree.git.run(&["update-index", "--cacheinfo", &submodule]).unwrap();
+        let second = GitFolderState::of(&tree, None, Some(&first)).unwrap();
+        assert_ne!(second.index, first.index);
+        assert!(!second.lacks_submodules);
+    }
 }

@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use super::JobTree;
 use super::layout::PRIVATE_GIT_DIR;
+use super::record::GitFolderState;
 use crate::model::ids::CommitId;
 use crate::repo::BaseBranch;
 use crate::repo::config::{self, ConfigEntry};
@@ -114,12 +115,20 @@ impl JobTree {
     /// Leaves the tree for shell nodes. It must just have been exported.
     pub fn leave_for_a_shell(&self) -> Result<()> {
         let with_work = self.inside.submodules_with_work()?;
-        self.leave()?;
         let layout = &self.layout;
         layout.with_record(|record| {
+            record.is_entered = false;
+            layout.point_at_the_clone()?;
             // A hook may change the private folder, so it is brought up to date afterwards.
-            record.registered = None;
-            layout.set_nested_repositories_aside(record, &layout.outside(), &with_work)
+            let earlier = record.registered.take();
+            let outside = layout.outside();
+            layout.set_untracked_repositories_aside(record, &outside)?;
+            let registered = GitFolderState::of(&outside, None, earlier.as_ref())?;
+            if !registered.lacks_submodules {
+                layout.set_submodules_aside(record, &outside, &with_work)?;
+            }
+            record.before_a_shell = Some(registered);
+            Ok(())
         })
     }
 

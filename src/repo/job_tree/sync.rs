@@ -58,8 +58,8 @@ impl JobTree {
     pub fn follow(&self, branch: Option<&BranchName>) -> Result<()> {
         let layout = &self.layout;
         layout.with_record(|record| {
-            let registered =
-                GitFolderState::of(&layout.outside(), branch, record.registered.as_ref())?;
+            let earlier = record.registered.as_ref().or(record.before_a_shell.as_ref());
+            let registered = GitFolderState::of(&layout.outside(), branch, earlier)?;
             let is_unchanged = registered.is_the_same_as(record.registered.as_ref());
             if !is_unchanged || record.branch.as_ref() != branch {
                 record.branch = branch.cloned();

@@ -1,8 +1,10 @@
 //! Finds the programs on `PATH`, and what they need to read in order to run.
 
-use std::collections::BTreeSet;
-use std::os::unix::fs::PermissionsExt;
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
 
 use super::paths::entries;
 
@@ -44,12 +46,56 @@ pub fn is_a_relative_path(program: &str) -> bool {
 pub fn needs_of(folder: &Path, real_home: Option<&Path>) -> BTreeSet<PathBuf> {
     let mut needs = BTreeSet::from([folder.to_owned()]);
     add_installation(folder, real_home, &mut needs);
-    for entry in entries(folder) {
-        if entry.file_type().is_ok_and(|kind| kind.is_symlink()) && may_lead_away(&entry.path()) {
-            add_program(&entry.path(), real_home, &mut needs);
-        }
+    for link in links_that_may_lead_away(folder) {
+        add_program(&link, real_home, &mut needs);
     }
     needs
+}
+
+/// The links in a folder that are worth following. Each job asks, and `/usr/bin` takes milliseconds
+/// to read, so the answer is kept until the folder changes, as it does when any link is replaced.
+fn links_that_may_lead_away(folder: &Path) -> Vec<PathBuf> {
+    static KNOWN: Mutex<BTreeMap<PathBuf, (FolderStamp, Vec<PathBuf>)>> =
+        Mutex::new(BTreeMap::new());
+    let stamp = FolderStamp::of(folder);
+    if let Some((known_at, links)) = KNOWN.lock().get(folder)
+        && Some(known_at) == stamp.as_ref()
+    {
+        return links.clone();
+    }
+    let mut links = Vec::new();
+    for entry in entries(folder) {
+        if entry.file_type().is_ok_and(|kind| kind.is_symlink()) && may_lead_away(&entry.path()) {
+            links.push(entry.path());
+        }
+    }
+    if let Some(stamp) = stamp {
+        KNOWN.lock().insert(folder.to_owned(), (stamp, links.clone()));
+    }
+    links
+}
+
+/// What tells that a folder still has the entries that it had.
+#[derive(PartialEq)]
+struct FolderStamp {
+    device: u64,
+    inode: u64,
+    changed_at_s: i64,
+}
+
+impl FolderStamp {
+    /// There is none for a folder that has just changed, since it could do so again within that second.
+    fn of(folder: &Path) -> Option<FolderStamp> {
+        const SETTLED_AFTER_S: i64 = 3;
+        let metadata = folder.metadata().ok()?;
+        let changed_at_s = metadata.ctime();
+        let has_settled = jiff::Timestamp::now().as_second() >= changed_at_s + SETTLED_AFTER_S;
+        has_settled.then(|| FolderStamp {
+            device: metadata.dev(),
+            inode: metadata.ino(),
+            changed_at_s,
+        })
+    }
 }
 
 /// Whether a link is worth following. The system's `bin` folders have hundreds that are not.

@@ -44,7 +44,7 @@ impl Trees {
         if sandbox.is_on() {
             let settings = std::fs::read(layout.global_settings_file())?;
             for home in HomeKind::ALL {
-                JobFolder::open(&sandbox.home(home))?.write(".gitconfig", &settings)?;
+                JobFolder::open(&sandbox.home(home))?.write_if_changed(".gitconfig", &settings)?;
             }
         }
         Ok(())

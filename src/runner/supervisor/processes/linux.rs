@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::PathBuf;
+use std::ptr;
 
 use procfs::net::TcpState;
 use procfs::process::{FDTarget, LimitValue, Process, Stat, all_processes};
@@ -30,19 +31,33 @@ pub fn tag_own_descendants(tag: u64) -> io::Result<()> {
 
 /// The other processes that have this tag, are alive, and can be signalled.
 pub fn tagged(tag: u64) -> Vec<Pid> {
-    let has_the_tag = |process: &Process| {
-        let limit = process.limits().map(|limits| limits.max_file_locks.soft_limit);
-        matches!(limit, Ok(LimitValue::Value(value)) if value == tag)
-    };
     // A process whose first thread has ended shows as a zombie while the others go on.
     let is_alive = |process: &Process| {
         process.stat().is_ok_and(|stat| stat.state != 'Z' || stat.num_threads > 1)
     };
     processes()
-        .filter(|process| has_the_tag(process) && is_alive(process))
+        .filter(|process| tag_of(process) == Some(tag) && is_alive(process))
         .filter_map(|process| Pid::from_raw(process.pid))
-        .filter(|pid| *pid != getpid() && test_kill_process(*pid).is_ok())
+        .filter(|pid| *pid != getpid())
         .collect()
+}
+
+/// The tag of a process that can be signalled.
+///
+/// This is asked of every process several times a second while tests run. So `/proc`, which is slow
+/// to read, serves only where the system call is refused, as it is for a set-user-ID program.
+fn tag_of(process: &Process) -> Option<u64> {
+    test_kill_process(Pid::from_raw(process.pid)?).ok()?;
+    let mut limit = libc::rlimit64 { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: with no new limit, the call only fills in the structure that it is given.
+    let code = unsafe { libc::prlimit64(process.pid, libc::RLIMIT_LOCKS, ptr::null(), &mut limit) };
+    if code == 0 {
+        return Some(limit.rlim_cur);
+    }
+    match process.limits().ok()?.max_file_locks.soft_limit {
+        LimitValue::Value(value) => Some(value),
+        LimitValue::Unlimited => None,
+    }
 }
 
 /// The TCP ports on which the processes with this tag listen. Those may end at any moment.
