@@ -17,6 +17,7 @@ from table import Line, amount, relative
 from trial import Trial
 
 CHANGES = 5
+CHANGES_IN_EVERY_PROJECT = 3
 
 
 @dataclass(frozen=True)
@@ -41,19 +42,19 @@ class Times:
     with_relay_ms: float
 
 
-def time_the_changes(trial: Trial, project: Project) -> Times:
+def time_the_changes(trial: Trial, project: Project, changes: int) -> Times:
     settings = trial.ask("settings")
     tests = settings["verify_command"]
     trial.run("person", settings["setup_command"] or "true")
     by_hand = []
     with_relay = []
     # The first of each warms the caches, and is not counted.
-    for number in range(CHANGES + 1):
+    for number in range(changes + 1):
         change = f"{project.add_a_line(number)} && ({tests}) && git commit -qam Change"
         by_hand.append(time_ms(partial(trial.run, "person", f"{change} && git push -q")))
         with_relay.append(time_ms(partial(land, trial, change)))
     landed = trial.run("relay", f"git -C ../relay.git show main:{project.file}")
-    if f"Change {CHANGES}." not in landed:
+    if f"Change {changes}." not in landed:
         raise RuntimeError("The last change is not on the remote.")
     return Times(tests, median(by_hand[1:]), median(with_relay[1:]))
 
@@ -74,7 +75,7 @@ def change_and_suite(bench: Bench, name: str) -> list[Line]:
     project = next(project for project in all_projects() if project.name == name)
     trial = project.trial(bench)
     with trial.up():
-        times = time_the_changes(trial, project)
+        times = time_the_changes(trial, project, CHANGES)
         edit_and_test = f"{project.add_a_line(0)} && ({times.tests})"
         suite = sandbox.suite(trial, f"The tests of `{name}`, in the sandbox", edit_and_test)
     work = f"A one-line change to `{name}`, from a new card to the remote"
@@ -95,7 +96,7 @@ async def every_project(bench: Bench) -> list[Line]:
         try:
             trial = project.trial(bench)
             with trial.up():
-                times = time_the_changes(trial, project)
+                times = time_the_changes(trial, project, CHANGES_IN_EVERY_PROJECT)
         except (RuntimeError, subprocess.SubprocessError) as error:
             print(f"{project.name}: {error}", file=sys.stderr)
             lines.append(Line(f"`{project.name}`", "no card landed", met="**no**"))

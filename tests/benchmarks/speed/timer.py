@@ -10,7 +10,9 @@ if __name__ == "__main__":
     times = []
     for _ in range(int(sys.argv[1])):
         began = time.monotonic()
-        _, status = os.waitpid(os.posix_spawnp(words[0], words, os.environ, file_actions=silence), 0)
+        _, status = os.waitpid(
+            os.posix_spawnp(words[0], words, os.environ, file_actions=silence), 0
+        )
         times.append((time.monotonic() - began) * 1000)
         if status != 0:
             sys.exit(f"{' '.join(words)} failed")
