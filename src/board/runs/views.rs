@@ -3,7 +3,7 @@
 use crate::board::error::refuse_with;
 use crate::board::{ReadTx, Result};
 use crate::model::api::views::{AttemptView, LogPage, LogText, RunView};
-use crate::model::flow::prompts::REVIEW_CARD;
+use crate::model::flow::prompts::{REVIEW_CARD, has_reference};
 use crate::model::flow::{Flow, NodeType};
 use crate::model::ids::{AttemptId, CardId};
 use crate::model::input::limits;
@@ -58,7 +58,8 @@ impl ReadTx<'_> {
         let Some(last) = history.into_iter().rfind(is_an_agents_success) else { return Ok(None) };
         let flow = self.flow_of(&self.db.run(last.run_id)?)?;
         let prompt = flow.node(&last.node_key).and_then(|node| node.run.as_deref());
-        Ok((prompt == Some(REVIEW_CARD)).then_some(last))
+        let reviews_the_card = prompt.is_some_and(|run| has_reference(run, REVIEW_CARD));
+        Ok(reviews_the_card.then_some(last))
     }
 
     /// The agents' attempts that made the card's change, oldest first.

@@ -24,15 +24,25 @@ pub enum Occasion {
     Revision,
 }
 
-/// The text that a node's `run` stands for. Anything but a reference stands for itself.
+/// The text that a node's `run` stands for. Each line that has only references becomes their
+/// prompts, so a person can add lines to a built-in prompt. Any other line stands for itself.
 pub fn expand(run: &str, occasion: Occasion) -> String {
-    let for_the_occasion = run.split_whitespace().map(|word| match (word, occasion) {
+    run.split('\n').map(|line| expand_line(line, occasion)).join("\n")
+}
+
+/// Whether a line of a node's `run` is this one reference.
+pub fn has_reference(run: &str, reference: &str) -> bool {
+    run.lines().any(|line| line.trim() == reference)
+}
+
+fn expand_line(line: &str, occasion: Occasion) -> String {
+    let for_the_occasion = line.split_whitespace().map(|word| match (word, occasion) {
         ("@implement" | "@implement-task", Occasion::Rework) => "@rework",
         ("@implement" | "@implement-task", Occasion::SentBack) => "@sent-back",
         ("@implement-task", Occasion::Revision) => "@revise-task",
         _ => word,
     });
-    join(PROMPTS, for_the_occasion).unwrap_or_else(|| run.to_owned())
+    join(PROMPTS, for_the_occasion).unwrap_or_else(|| line.to_owned())
 }
 
 /// The text of `@first @second`, if each word names a built-in prompt.
@@ -88,6 +98,16 @@ mod tests {
             assert_eq!(reference_for_a_copy(&copy.replacen('.', "!", 1)), None);
             assert!(text_of(&reference).is_some(), "{reference} is gone");
         }
+    }
+
+    #[test]
+    fn lines_that_are_added_to_a_reference_keep_its_prompt() {
+        let run = "Read STYLE.md.\r\n@implement\r\n\n@plan has the steps.\n";
+        let prompt = text_of("@rework").unwrap();
+        let expected = format!("Read STYLE.md.\r\n{prompt}\n\n@plan has the steps.\n");
+        assert_eq!(expand(run, Occasion::Rework), expected);
+        assert!(has_reference(run, "@implement"));
+        assert!(!has_reference(run, "@plan"));
     }
 
     #[test]
