@@ -8,7 +8,7 @@ import tour
 from system import expect_none
 
 CALL = re.compile(r"(?<![\w/])relay ([^\n|;&]*)")
-PACKAGES = "It installs on the system, or needs Docker or a cluster. `packaging/check` covers it"
+PACKAGES = "It builds packages or installs them on the system, or needs Docker or a cluster"
 OWN_TESTS = "It builds or tests Relay's own source, and does not use a board"
 # The examples and commands that the tour does not run, each with the reason.
 NOT_RUN = {

@@ -38,7 +38,7 @@ def check(binaries: Binaries, folder: Path) -> None:
     expect_none(unannounced, "These changes have no upgrade step:")
     print("  Their fields and the API's are as they were, or have their upgrade step.")
     for example, reason in completeness.NOT_RUN.items():
-        print(f"  Not run: {example}: {reason}.")
+        print(f"  Not run: `{example}`. {reason}.")
 
 
 def take_the_tour(folder: Path, binaries: Binaries, binary: Path) -> tuple[Any, dict[Line, Any]]:

@@ -76,7 +76,11 @@ class Machine:
 
     def install(self, binary: Path) -> None:
         self.binary.unlink(missing_ok=True)
-        shutil.copy(binary, self.binary)
+        try:
+            # A debug build is large, and an update replaces the file without writing to it.
+            self.binary.hardlink_to(binary)
+        except OSError:
+            shutil.copy(binary, self.binary)
 
     def relay(self, *arguments: str | Path, stdin: str = "") -> str:
         return run(self.binary, *arguments, env=self.env, cwd=self.clone, stdin=stdin)
