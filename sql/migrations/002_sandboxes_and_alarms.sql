@@ -210,7 +210,8 @@ ALTER TABLE new_runs RENAME TO runs;
 CREATE UNIQUE INDEX one_active_run_on_a_card ON runs (card_id) WHERE finished_at IS NULL;
 CREATE INDEX runs_without_a_runner ON runs (runner_gone_at) WHERE runner_gone_at IS NOT NULL;
 CREATE INDEX runs_by_card ON runs (card_id);
-CREATE INDEX runs_by_flow ON runs (flow_key, started_at);
+-- A run that has not ended comes after all that have.
+CREATE INDEX runs_by_flow ON runs (flow_key, coalesce(finished_at, 9223372036854775807));
 
 -- The timeline says how each run ended, at the same instant.
 UPDATE runs SET sent_back = 1
@@ -696,6 +697,12 @@ CREATE UNIQUE INDEX one_pick_in_a_round ON tries (of_card, round) WHERE is_picke
 CREATE INDEX cards_by_tag ON cards (tag COLLATE NOCASE) WHERE tag IS NOT NULL AND archived = 0;
 CREATE INDEX attempts_by_agent ON attempts (agent COLLATE NOCASE) WHERE agent IS NOT NULL;
 CREATE INDEX card_owners_by_user ON card_owners (user_id);
+
+-- All that Insights reads of an attempt, without the long texts that spread the table over many pages.
+CREATE INDEX ended_attempts ON attempts (
+    run_id, id, fan_out_branch_id, node_key, node_type, visit, task_id, outcome, git_sha, agent, cost,
+    tokens, queued_at, started_at, finished_at
+) WHERE finished_at IS NOT NULL;
 
 -- Views.
 

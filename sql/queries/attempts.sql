@@ -46,11 +46,6 @@ SELECT EXISTS (
       AND git_sha IS NOT NULL AND git_sha IS NOT start_sha
 );
 
--- name: past
-SELECT fan_out_branch_id, node_key, node_type, visit, task_id, outcome, git_sha, agent, cost, tokens,
-       queued_at, started_at, finished_at
-FROM attempts WHERE run_id = ?1 ORDER BY id;
-
 -- name: agents_and_nodes
 SELECT attempts.agent, node_key FROM runs CROSS JOIN attempts ON run_id = runs.id
 WHERE runs.card_id = ?1 AND attempts.agent IS NOT NULL

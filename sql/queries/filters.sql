@@ -18,11 +18,6 @@ WHERE card_words MATCH :words AND card_words.rowid < :before AND archived = :arc
   AND stage_id IS NOT :leave_out AND :passes_the_filter
 ORDER BY card_words.rowid DESC LIMIT :limit;
 
--- name: runs_of_flow
-SELECT runs.* FROM runs CROSS JOIN cards_with_workspaces AS cards ON cards.id = runs.card_id
-WHERE flow_key = :flow_key AND (finished_at IS NULL OR finished_at >= :start) AND :passes_the_filter
-ORDER BY started_at;
-
 -- name: tags
 -- It steps from one tag to the next in the index, where DISTINCT would read every card's entry.
 WITH RECURSIVE found (name) AS (

@@ -49,9 +49,3 @@ SELECT * FROM runs WHERE runner_gone_at IS NOT NULL;
 -- name: cost_of_card
 SELECT sum(cost) FROM runs CROSS JOIN attempts ON attempts.run_id = runs.id
 WHERE card_id IN (SELECT ?1 UNION ALL SELECT card_id FROM tries WHERE of_card = ?1);
-
--- name: is_a_redo
-SELECT EXISTS (
-    SELECT 1 FROM runs INDEXED BY runs_by_card
-    WHERE card_id = ?1 AND workspace_id = ?2 AND flow_key = ?3 AND id < ?4 AND status = 'done'
-);

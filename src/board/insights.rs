@@ -1,28 +1,19 @@
-//! Gathers a flow's history for its metrics and its audit.
+//! Reads a flow's history for its metrics and its audit.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use super::{ReadTx, Result};
-use crate::engine::{audit, metrics};
+use crate::engine::audit::Auditor;
+use crate::engine::metrics::MetricsCounter;
 use crate::model::api::queries::AuditQuery;
-use crate::model::flow::Flow;
 use crate::model::flow::audit::Audit;
-use crate::model::flow::metrics::{AgentWins, Metrics, MetricsQuery, Period, RunHistory};
-use crate::model::run::Run;
-use crate::model::time::Time;
-
-/// The runs of a flow that a query asks for, and the versions that they ran.
-struct FlowHistory {
-    query: MetricsQuery,
-    start: Time,
-    history: Vec<RunHistory>,
-    versions: BTreeMap<u32, Flow>,
-    wins: Vec<AgentWins>,
-}
+use crate::model::flow::metrics::{Metrics, MetricsQuery, Period, RunHistory};
 
 impl ReadTx<'_> {
     pub fn metrics(&self, key: &str, query: &MetricsQuery) -> Result<Metrics> {
-        Ok(self.flow_history(key, query)?.measure())
+        let (metrics, _) = self.insights(key, query)?;
+        Ok(metrics)
     }
 
     pub fn audit(&self, key: &str, query: &AuditQuery) -> Result<Audit> {
@@ -31,31 +22,15 @@ impl ReadTx<'_> {
             filter: query.filter.clone(),
             ..MetricsQuery::default()
         };
-        Ok(self.audit_of(key, &self.flow_history(key, &query)?))
+        let (_, audit) = self.insights(key, &query)?;
+        Ok(audit)
     }
 
     /// A flow's metrics and its audit, from one reading of its history.
     pub fn insights(&self, key: &str, query: &MetricsQuery) -> Result<(Metrics, Audit)> {
-        let past = self.flow_history(key, query)?;
-        Ok((past.measure(), self.audit_of(key, &past)))
-    }
-
-    fn audit_of(
-        &self,
-        key: &str,
-        FlowHistory { query, history, versions, .. }: &FlowHistory,
-    ) -> Audit {
-        Audit {
-            flow_key: key.to_owned(),
-            window: query.window,
-            runs: history.len(),
-            findings: audit::findings(history, versions, |card| self.ref_of(card)),
-        }
-    }
-
-    fn flow_history(&self, key: &str, query: &MetricsQuery) -> Result<FlowHistory> {
         let head = self.flow_head(key)?;
         let card = query.card.as_deref().map(|card| self.card(card)).transpose()?;
+        let card = card.map(|card| card.id);
         if let Some(version) = query.version {
             // This refuses a version that the flow does not have.
             self.flow_at(key, version)?;
@@ -63,39 +38,34 @@ impl ReadTx<'_> {
         let window = if card.is_some() { Period::All } else { query.window };
         let start = window.start(self.now);
         let filter = self.resolve_filter(&query.filter)?;
-        let runs = match &card {
-            Some(card) if !self.db.passes(card.id, &filter)? => Vec::new(),
-            Some(card) => {
-                self.db.runs(card.id)?.into_iter().rev().filter(|run| run.flow_key == key).collect()
-            }
-            None => self.db.runs_of_flow(key, start, &filter)?,
-        };
-        let numbers: BTreeSet<_> =
-            runs.iter().map(|run| run.flow_version).chain([head.version]).collect();
+
+        let ref_of = |card| self.ref_of(card);
+        let mut counter = MetricsCounter::since(start);
+        let mut auditor = Auditor::default();
         let mut versions = BTreeMap::new();
-        for version in numbers {
-            versions.insert(version, self.db.flow_version(key, version)?);
+        let count = |history: &RunHistory| {
+            let flow = match versions.entry(history.run.flow_version) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(unknown) => {
+                    unknown.insert(self.db.flow_version(key, history.run.flow_version)?)
+                }
+            };
+            counter.add(history, flow);
+            auditor.add(history, flow, ref_of);
+            Ok(())
+        };
+        match card {
+            Some(card) if !self.db.passes(card, &filter)? => {}
+            Some(card) => self.db.each_run_of_a_card(key, card, count)?,
+            None => self.db.each_run_of_a_flow(key, start, &filter, count)?,
         }
-        let wins = self.db.wins(key, start, card.as_ref().map(|card| card.id), &filter)?;
-        let card = card.map(|card| self.ref_of(card.id).to_string());
-        Ok(FlowHistory {
-            query: MetricsQuery { window, card, ..query.clone() },
-            start,
-            versions,
-            wins,
-            history: runs.into_iter().map(|run| self.history_of(run)).collect::<Result<_>>()?,
-        })
-    }
 
-    fn history_of(&self, run: Run) -> Result<RunHistory> {
-        let attempts = self.db.past_attempts(run.id)?;
-        Ok(RunHistory { is_a_redo: self.db.is_a_redo(&run)?, attempts, run })
-    }
-}
-
-impl FlowHistory {
-    fn measure(&self) -> Metrics {
-        let of_runs = metrics::measure(&self.query, &self.history, &self.versions, self.start);
-        Metrics { wins: self.wins.clone(), ..of_runs }
+        let card_ref = card.map(|card| ref_of(card).to_string());
+        let query = MetricsQuery { window, card: card_ref, ..query.clone() };
+        let mut metrics = counter.finish(&query, &self.db.flow_version(key, head.version)?);
+        metrics.wins = self.db.wins(key, start, card, &filter)?;
+        let runs = auditor.runs;
+        let findings = auditor.finish(key, ref_of);
+        Ok((metrics, Audit { flow_key: key.to_owned(), window, runs, findings }))
     }
 }

@@ -1,52 +1,86 @@
 //! Looks through a flow's runs for signs that the flow itself is at fault.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
 use crate::model::flow::audit::{AuditCheck, Finding, Severity};
-use crate::model::flow::metrics::{PastAttempt, RunHistory};
+use crate::model::flow::metrics::{PastAttempt, PastRun, RunHistory};
 use crate::model::flow::{self, EdgeOutcome, Flow, NodeRole, NodeType};
-use crate::model::ids::{CardId, CardRef};
+use crate::model::ids::{CardId, CardRef, RunId};
 use crate::model::remedy::{Message, Remedy, ShowTarget};
-use crate::model::run::{Outcome, Run, RunStatus};
+use crate::model::run::{Outcome, RunStatus};
 use crate::model::text;
+use crate::model::time::Time;
 
 const OUTCOMELESS_MAX: usize = 3;
 const CARDS_NAMED_MAX: usize = 5;
 
-/// All that is wrong in a flow's history, errors first. `history` is oldest first.
-pub fn findings(
-    history: &[RunHistory],
-    versions: &BTreeMap<u32, Flow>,
-    ref_of: impl Fn(CardId) -> CardRef,
-) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for RunHistory { run, attempts, .. } in history.iter().rev() {
-        let flow = &versions[&run.flow_version];
+/// Gathers what is wrong in a flow's runs, which it is given one at a time and in any order.
+#[derive(Default)]
+pub struct Auditor {
+    pub runs: usize,
+    /// Each with its run's place in time.
+    findings: Vec<(RunOrder, Finding)>,
+    /// The cards of the runs that took their tasks from a plan.
+    cards_without_tasks: Vec<(RunOrder, CardId)>,
+}
+
+/// What sorts runs with the newest first.
+type RunOrder = Reverse<(Time, RunId)>;
+
+impl Auditor {
+    /// Checks a run. `flow` is the version that it is on.
+    pub fn add(&mut self, history: &RunHistory, flow: &Flow, ref_of: impl Fn(CardId) -> CardRef) {
+        let RunHistory { run, attempts } = history;
+        let order = Reverse((run.started_at, run.id));
+        self.runs += 1;
+        if run.tasks_from_plan {
+            self.cards_without_tasks.push((order, run.card_id));
+        }
+        // Each other check is of an attempt that failed or gave no outcome, which most runs lack.
+        if attempts.iter().all(|attempt| attempt.outcome == Some(Outcome::Succeeded)) {
+            return;
+        }
         let audited = AuditedRun { run, attempts, flow, card: ref_of(run.card_id) };
-        for (failure, later) in audited.failures() {
-            findings.extend(audited.findings_dropped(failure, later));
-        }
-        for (failure, later) in audited.failures() {
-            findings.extend(audited.verdict_flipped(failure, later));
-        }
-        findings.extend(audited.outcomeless_attempts());
+        self.findings.extend(audited.findings().into_iter().map(|finding| (order, finding)));
     }
-    findings.extend(tasks_from_plans(history, ref_of));
-    findings.sort_by_key(|finding| finding.severity != Severity::Error);
-    findings
+
+    /// All that it has found: errors first, and otherwise the newest first.
+    pub fn finish(mut self, flow_key: &str, ref_of: impl Fn(CardId) -> CardRef) -> Vec<Finding> {
+        self.findings.sort_by_key(|(order, _)| *order);
+        self.cards_without_tasks.sort();
+        let mut findings: Vec<_> = self.findings.into_iter().map(|(_, finding)| finding).collect();
+        let cards: Vec<_> =
+            self.cards_without_tasks.into_iter().map(|(_, card)| card).unique().collect();
+        findings.extend(tasks_from_plans(flow_key, &cards, ref_of));
+        findings.sort_by_key(|finding| finding.severity != Severity::Error);
+        findings
+    }
 }
 
 /// One run, with all that its checks need.
 struct AuditedRun<'a> {
-    run: &'a Run,
+    run: &'a PastRun,
     attempts: &'a [PastAttempt],
     flow: &'a Flow,
     card: CardRef,
 }
 
 impl AuditedRun<'_> {
+    fn findings(&self) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for (failure, later) in self.failures() {
+            findings.extend(self.findings_dropped(failure, later));
+        }
+        for (failure, later) in self.failures() {
+            findings.extend(self.verdict_flipped(failure, later));
+        }
+        findings.extend(self.outcomeless_attempts());
+        findings
+    }
+
     /// Each failed attempt, with those that came after it.
     fn failures(&self) -> Vec<(&PastAttempt, &[PastAttempt])> {
         let mut failures = Vec::new();
@@ -155,7 +189,7 @@ impl AuditedRun<'_> {
         Finding {
             severity: Severity::Warning,
             check,
-            flow_key: self.run.flow_key.clone(),
+            flow_key: self.flow.key.clone(),
             node_key: Some(at.node_key.clone()),
             run_id: Some(self.run.id),
             card_ref: Some(self.card.clone()),
@@ -167,17 +201,20 @@ impl AuditedRun<'_> {
 }
 
 /// Cards came with no tasks, so that those had to be taken from their plans.
-fn tasks_from_plans(history: &[RunHistory], ref_of: impl Fn(CardId) -> CardRef) -> Option<Finding> {
-    let newest_first = history.iter().rev().map(|history| &history.run);
-    let runs: Vec<_> =
-        newest_first.filter(|run| run.tasks_from_plan).unique_by(|run| run.card_id).collect();
-    let flow_key = runs.first()?.flow_key.clone();
-    let cards = text::count(runs.len(), "card");
-    let latest = runs.iter().take(CARDS_NAMED_MAX).map(|run| ref_of(run.card_id)).join(", ");
+fn tasks_from_plans(
+    flow_key: &str,
+    newest_first: &[CardId],
+    ref_of: impl Fn(CardId) -> CardRef,
+) -> Option<Finding> {
+    if newest_first.is_empty() {
+        return None;
+    }
+    let cards = text::count(newest_first.len(), "card");
+    let latest = newest_first.iter().take(CARDS_NAMED_MAX).map(|card| ref_of(*card)).join(", ");
     Some(Finding {
         severity: Severity::Warning,
         check: AuditCheck::PlannerNotMigrated,
-        flow_key,
+        flow_key: flow_key.to_owned(),
         node_key: None,
         run_id: None,
         card_ref: None,

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use rusqlite::types::FromSql;
-use rusqlite::{Connection, OptionalExtension, Params};
+use rusqlite::{Connection, OptionalExtension, Params, Row};
 
 use super::Result;
 use super::rows::{self, FromRow, ToParameters};
@@ -69,6 +69,21 @@ impl<'a> ReadDb<'a> {
     pub(super) fn all<T: FromRow>(self, sql: &'static str, params: impl Params) -> Result<Vec<T>> {
         let mut statement = self.connection.prepare_cached(sql)?;
         Ok(statement.query_map(params, rows::reader(sql))?.collect::<Result<_, _>>()?)
+    }
+
+    /// Gives `visit` one row after another, and keeps none.
+    pub(super) fn each_row(
+        self,
+        sql: &str,
+        params: impl Params,
+        mut visit: impl FnMut(&Row) -> Result<()>,
+    ) -> Result<()> {
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let mut rows = statement.query(params)?;
+        while let Some(row) = rows.next()? {
+            visit(row)?;
+        }
+        Ok(())
     }
 
     pub(super) fn value<T: FromSql + 'static>(

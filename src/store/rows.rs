@@ -3,6 +3,7 @@
 use std::any::TypeId;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::marker::PhantomData;
 
 use rusqlite::types::{FromSql, ToSql};
 use rusqlite::{Result, Row, Statement};
@@ -50,6 +51,22 @@ impl RowFields<'_> {
     pub fn get_json<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
         let JsonColumn(value) = self.get(name)?;
         Ok(value)
+    }
+}
+
+/// Reads one type from the rows of one statement, for a caller that reads several from a row.
+pub struct RowReader<T> {
+    columns: Vec<usize>,
+    record: PhantomData<T>,
+}
+
+impl<T: FromRow> RowReader<T> {
+    pub fn new() -> RowReader<T> {
+        RowReader { columns: Vec::new(), record: PhantomData }
+    }
+
+    pub fn read(&mut self, row: &Row) -> Result<T> {
+        T::from_row(&mut RowFields { row, columns: &mut self.columns, asked: 0 })
     }
 }
 

@@ -1,9 +1,9 @@
 //! Says of each attempt in a run what its time was spent on, and what it waited for.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
+use crate::model::flow::NodeRole;
 use crate::model::flow::metrics::{PastAttempt, RunHistory};
-use crate::model::flow::{Flow, NodeRole};
 use crate::model::ids::FanOutBranchId;
 use crate::model::run::Outcome;
 use crate::model::time::Time;
@@ -11,7 +11,6 @@ use crate::model::time::Time;
 /// The time that one attempt took, and what kind of time it was.
 pub struct AttemptSpan<'a> {
     pub attempt: &'a PastAttempt,
-    pub version: u32,
     pub role: NodeRole,
     pub started_at: Time,
     pub seconds: f64,
@@ -48,12 +47,12 @@ struct LastEnd {
 }
 
 /// The last end on each branch of a fan-out, and under `None` on the run's main path.
-type LastEnds = HashMap<Option<FanOutBranchId>, LastEnd>;
+type LastEnds = BTreeMap<Option<FanOutBranchId>, LastEnd>;
 
-/// A span for each of a run's attempts that began and ended on a runner.
-pub fn of<'a>(history: &'a RunHistory, flow: &Flow) -> Vec<AttemptSpan<'a>> {
+/// A span for each of a run's attempts that began and ended on a runner. `roles` has each node's.
+pub fn of<'a>(history: &'a RunHistory, roles: &BTreeMap<String, NodeRole>) -> Vec<AttemptSpan<'a>> {
     let mut spans = Vec::new();
-    let mut visits_by_node = HashMap::new();
+    let mut visits_by_node = BTreeMap::new();
     let mut last_ends = LastEnds::new();
     let mut open_fix = None;
     for attempt in &history.attempts {
@@ -73,7 +72,7 @@ pub fn of<'a>(history: &'a RunHistory, flow: &Flow) -> Vec<AttemptSpan<'a>> {
             continue;
         }
 
-        let role = flow.node(&attempt.node_key).map_or(NodeRole::Do, |node| flow.role_of(node));
+        let role = roles.get(&attempt.node_key).copied().unwrap_or(NodeRole::Do);
         let unvisited =
             NodeVisits { first_visit: attempt.visit, latest_visit: 0, has_failed: false };
         let visits =
@@ -91,13 +90,12 @@ pub fn of<'a>(history: &'a RunHistory, flow: &Flow) -> Vec<AttemptSpan<'a>> {
 
         spans.push(AttemptSpan {
             attempt,
-            version: history.run.flow_version,
             role,
             started_at,
             seconds: finished_at.since(started_at).as_secs_f64(),
             opens_a_visit,
             is_a_lap: opens_a_visit && is_a_return,
-            is_rework: is_rework || history.is_a_redo,
+            is_rework: is_rework || history.run.is_a_redo,
             rewound_by: if role == NodeRole::Fix { None } else { open_fix },
             gap: previous.map(|end| Gap {
                 seconds: started_at.since(end.at).as_secs_f64(),

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use crate::model::card::filter::CardFilter;
 use crate::model::flow::{NodeRole, NodeType};
-use crate::model::ids::{CommitId, FanOutBranchId, TaskId};
+use crate::model::ids::{CardId, CommitId, FanOutBranchId, RunId, TaskId};
 use crate::model::run::spend::Spend;
-use crate::model::run::{Outcome, Run};
+use crate::model::run::{Outcome, RunStatus};
 use crate::model::text;
 use crate::model::time::{Time, span};
 use crate::model::view_structs::views;
@@ -37,10 +37,22 @@ pub struct MetricsQuery {
 
 /// A run with its attempts, oldest first.
 pub struct RunHistory {
-    pub run: Run,
+    pub run: PastRun,
+    pub attempts: Vec<PastAttempt>,
+}
+
+/// What metrics and the audit need of a run.
+pub struct PastRun {
+    pub id: RunId,
+    pub card_id: CardId,
+    pub flow_version: u32,
+    pub status: RunStatus,
+    pub sent_back: bool,
+    pub tasks_from_plan: bool,
     /// The card had been through this flow before, and came back without landing.
     pub is_a_redo: bool,
-    pub attempts: Vec<PastAttempt>,
+    pub started_at: Time,
+    pub finished_at: Option<Time>,
 }
 
 /// What metrics and the audit need of an attempt, of which they may read a great many.
@@ -157,6 +169,13 @@ views! {
         /// For a fix node: the rework of other nodes that followed from it.
         pub rewind_total: Option<f64>,
         pub rewind_count: Option<u32>,
+    }
+}
+
+impl PastRun {
+    /// Whether it reached the end of its flow, and passed its card on.
+    pub fn is_completed(&self) -> bool {
+        self.status == RunStatus::Done && !self.sent_back
     }
 }
 

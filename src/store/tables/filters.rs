@@ -6,7 +6,6 @@ use crate::model::card::Card;
 use crate::model::card::filter::ResolvedFilter;
 use crate::model::flow::metrics::AgentWins;
 use crate::model::ids::{CardId, StageId, UserId};
-use crate::model::run::Run;
 use crate::model::time::Time;
 use crate::store::db::{filtered_sql, sql};
 use crate::store::rows::record;
@@ -14,7 +13,7 @@ use crate::store::{ReadDb, Result, search};
 
 record!(AgentWins { agent, tries, wins });
 
-type NamedParameter<'a> = (&'a str, &'a dyn ToSql);
+pub(super) type NamedParameter<'a> = (&'a str, &'a dyn ToSql);
 
 impl ReadDb<'_> {
     pub fn passes(self, card: CardId, filter: &ResolvedFilter) -> Result<bool> {
@@ -59,12 +58,6 @@ impl ReadDb<'_> {
         self.all(filtered_sql!(filters / search), &*parameters)
     }
 
-    /// A flow's runs that had not ended by `start`, oldest first.
-    pub fn runs_of_flow(self, key: &str, start: Time, filter: &ResolvedFilter) -> Result<Vec<Run>> {
-        let own = named_params! {":flow_key": key, ":start": start};
-        self.all(filtered_sql!(filters / runs_of_flow), &*with_those_of(filter, own))
-    }
-
     /// How often each agent's try of a flow was picked, among the tries begun from `start` on.
     pub fn wins(
         self,
@@ -96,7 +89,7 @@ impl ReadDb<'_> {
 }
 
 /// A query's own parameters, with those of `sql/card_filter.sql`.
-fn with_those_of<'a>(
+pub(super) fn with_those_of<'a>(
     filter: &'a ResolvedFilter,
     own: &[NamedParameter<'a>],
 ) -> Vec<NamedParameter<'a>> {

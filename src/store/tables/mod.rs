@@ -6,6 +6,7 @@ mod cards;
 mod checkpoints;
 mod clock;
 mod filters;
+mod history;
 mod issues;
 mod jobs;
 mod keys;

@@ -1,14 +1,12 @@
 //! Runs, their attempts and the branches of their fan-outs.
 
 use crate::model::flow::FlowHead;
-use crate::model::flow::metrics::PastAttempt;
 use crate::model::ids::{AttemptId, CardId, FanOutBranchId, RunId, TaskId};
-use crate::model::run::spend::Spend;
 use crate::model::run::{Attempt, AttemptText, FanOutBranch, Run};
 use crate::model::time::Time;
 use crate::model::workspace::Workspace;
 use crate::store::db::sql;
-use crate::store::rows::{FromRow, RowFields, record};
+use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
 
 record!(Run {
@@ -43,25 +41,6 @@ record!(Attempt {
 record!(AttemptText { findings, prior_detail, detail });
 record!(FanOutBranch { id, run_id, opened_by, head, state, outcome, detail });
 
-impl FromRow for PastAttempt {
-    fn from_row(row: &mut RowFields) -> rusqlite::Result<Self> {
-        Ok(PastAttempt {
-            fan_out_branch_id: row.get("fan_out_branch_id")?,
-            node_key: row.get("node_key")?,
-            node_type: row.get("node_type")?,
-            visit: row.get("visit")?,
-            task_id: row.get("task_id")?,
-            outcome: row.get("outcome")?,
-            git_sha: row.get("git_sha")?,
-            agent: row.get("agent")?,
-            spend: Spend { cost: row.get("cost")?, tokens: row.get("tokens")? },
-            queued_at: row.get("queued_at")?,
-            started_at: row.get("started_at")?,
-            finished_at: row.get("finished_at")?,
-        })
-    }
-}
-
 impl ReadDb<'_> {
     /// Each agent that has been started on a card with each node that it was given, oldest first.
     pub fn agents_and_nodes(self, card: CardId) -> Result<Vec<(String, String)>> {
@@ -79,15 +58,6 @@ impl ReadDb<'_> {
     /// A card's runs, newest first.
     pub fn runs(self, card: CardId) -> Result<Vec<Run>> {
         self.all(sql!(runs / of_card), [card])
-    }
-
-    /// Whether an earlier run in the same workspace had already been through this flow.
-    pub fn is_a_redo(self, run: &Run) -> Result<bool> {
-        self.value(sql!(runs / is_a_redo), (run.card_id, run.workspace_id, &run.flow_key, run.id))
-    }
-
-    pub fn past_attempts(self, run: RunId) -> Result<Vec<PastAttempt>> {
-        self.all(sql!(attempts / past), [run])
     }
 
     pub fn cost_of_card(self, card: CardId) -> Result<Option<f64>> {
