@@ -161,8 +161,8 @@ impl ReadTx<'_> {
         refuse_with(RefusalCode::InUse, cause, Remedy::RunInATerminal { command })
     }
 
-    /// Refuses to start an agent in a tree that an editor may have open. That editor's git would
-    /// obey the settings of the tree's private repository, outside the sandbox.
+    /// Refuses to start an agent in a tree that an editor has, since that would take the editor's
+    /// folder away.
     pub(super) fn refuse_if_an_editor_has_the_tree(&self, card: &Card) -> Result<()> {
         let last = self.db.unanswered_terminals(card.workspace.id)?.pop();
         let Some(last) = last.filter(|last| last.mode == TerminalMode::Folder) else {

@@ -143,6 +143,56 @@ fn an_editors_git_runs_nothing_that_the_agent_wrote_and_its_commits_are_taken_in
 }
 
 #[test]
+fn an_editor_that_stays_open_never_sees_what_the_next_job_writes() {
+    let team = Team::simple();
+    let _runner = team.runner();
+    let script = r#"
+        mkdir -p src
+        echo hello >> src/greeting
+        if [ -e src/mine ]; then
+            git config core.fsmonitor "touch '$SANDBOX/home/ran' 2>/dev/null; false"
+            pwd > "$SHARED/draft"
+            mv "$SHARED/draft" "$SHARED/tree"
+            until [ -e "$SHARED/go" ]; do sleep 0.05; done
+        fi
+        finish"#;
+    let card = team.card("Add a greeting", script);
+    team.rests(&card, "Code:Review in_review");
+    let folder = team.ok(&["shell", &card, "--path"]);
+    assert!(folder.ends_with(&card), "{folder}");
+    team.sh(&format!("cd '{folder}' && touch src/mine && mkdir -m 500 src/closed"));
+    // As an editor does, this runs git both by the folder's path and in a folder that it holds open.
+    let editor = format!(
+        r#"cd '{folder}/src'
+        touch '{shared}/opened'
+        until [ -e '{shared}/tree' ]; do sleep 0.05; done
+        git status
+        git -C '{folder}' status
+        touch '{shared}/looked'"#,
+        shared = team.path("shared").display()
+    );
+    let _editor = team.spawn_command(team.command("sh", &["-c", &editor]));
+    wait_until("the editor is open", || team.path("shared/opened").exists());
+    let first = team.json(&["shell", &card, "--path"]);
+    assert_eq!(team.json(&["shell", &card, "--path"]), first, "asking again moves nothing");
+
+    team.ok(&["own", &card]);
+    wait_until("the editor has run git", || team.path("shared/looked").exists());
+    assert!(!team.path("home/ran").exists());
+    let tree = team.read("shared/tree");
+    team.sh(&format!("git -C '{}' status", tree.trim()));
+    assert!(team.path("home/ran").exists(), "git in the job's own folder does obey the job");
+    assert_has(&team.sh(&format!("ls -ld '{}/src/closed'", tree.trim())), "dr-x------");
+
+    team.write("shared/go", "");
+    team.rests(&card, "Code:Review in_review");
+    assert_has(&team.ok(&["diff", &card, "--stat"]), "src/mine");
+    team.sh(&format!("mkdir '{folder}' && touch '{folder}/saved-too-late'"));
+    assert_eq!(team.ok(&["shell", &card, "--path"]), format!("{folder}-2"));
+    team.sh(&format!("test -e '{folder}/saved-too-late' && test -e '{folder}-2/src/mine'"));
+}
+
+#[test]
 fn on_a_teams_runner_a_person_signs_in_for_one_command_and_a_look_keeps_the_approval() {
     let team = Team::simple();
     let runners_key = team.ok(&["key", "create", "box", "--role", "runner", "--field", "key"]);

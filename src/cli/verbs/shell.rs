@@ -61,7 +61,7 @@ impl ShellArgs {
         if self.path {
             write_to_stderr(&format!(
                 "{card} is yours. An agent wrote these files, and what you run there is outside the \
-                 sandbox. Close the folder when you are done, and then {how_to_hand_back}\n"
+                 sandbox. When you have saved your work, {how_to_hand_back}\n"
             ));
             return board.output.say(&view, view.folder.as_deref().unwrap_or_default());
         }

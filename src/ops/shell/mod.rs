@@ -6,6 +6,7 @@ mod pty;
 
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -18,6 +19,8 @@ use crate::client::Client;
 use crate::model::api::endpoints;
 use crate::model::api::requests::TerminalRequest;
 use crate::model::api::views::TerminalView;
+use crate::model::card::OwnerKind;
+use crate::model::refusal::RefusalCode;
 use crate::model::terminal::{TerminalEnding, TerminalMode};
 use crate::runner::RunnerSetup;
 use crate::runner::job::terminal::{self, socket};
@@ -48,6 +51,15 @@ pub fn run(client: &Client, card: &str, mode: TerminalMode) -> Result<TerminalVi
         );
         pty = Some(Pty::open()?);
     }
+    if let Some(view) = open_in_an_editor(client, card)? {
+        if mode == TerminalMode::Folder {
+            return Ok(view);
+        }
+        log::info!(
+            "The files that your editor has go back into the tree. `relay shell {card} --path` \
+             brings them out again."
+        );
+    }
     let request = TerminalRequest { mode, clones: RunnerSetup::clones_of_this_user()? };
     let view = client.call(endpoints::OPEN_TERMINAL.at(card).body(&request))?;
     let mut queued = QueuedTerminal { client, view, is_interrupted: Arc::default() };
@@ -74,6 +86,22 @@ pub fn run(client: &Client, card: &str, mode: TerminalMode) -> Result<TerminalVi
         bail!("The terminal of {} has ended. {detail}\n{WORK_IS_KEPT}", view.card_ref);
     }
     Ok(view)
+}
+
+/// The terminal that gave the card's files to an editor on this machine, if they are still there.
+fn open_in_an_editor(client: &Client, card: &str) -> Result<Option<TerminalView>> {
+    let owner = client.call(endpoints::GET_CARD.at(card))?.summary.active_owner;
+    if owner != Some(OwnerKind::Human) {
+        return Ok(None);
+    }
+    let view = match client.call(endpoints::GET_TERMINAL.at(card)) {
+        Err(error) if error.is(RefusalCode::NotFound) => return Ok(None),
+        view => view?,
+    };
+    let is_open = view.mode == TerminalMode::Folder
+        && view.ending == Some(TerminalEnding::Left)
+        && view.folder.as_ref().is_some_and(|folder| Path::new(folder).exists());
+    Ok(is_open.then_some(view))
 }
 
 impl QueuedTerminal<'_> {

@@ -7,6 +7,7 @@
 //! The tree's `.git` names the private one from [`JobTree::enter`] to [`JobTree::leave`], and the
 //! registered one at all other times. Each of those steps carries over what has changed.
 
+mod editor;
 mod hooks;
 mod layout;
 mod lending;

@@ -14,6 +14,7 @@ use super::{agent, node, preview, restack, revert, terminal, verify};
 use crate::model::flow::Isolation;
 use crate::model::protocol::{AssignedWork, JobReport, NodeAssignment};
 use crate::model::run::Outcome;
+use crate::model::terminal::TerminalMode;
 use crate::runner::link::{HeldJob, JobLog, JobResult};
 use crate::runner::secrets;
 use crate::runner::trees::{JobContext, TreeTools};
@@ -109,6 +110,12 @@ fn run_a_node<'job>(
     launcher.note_a_session(held.session_id())?;
     let node_result = node_result?;
     finished.checkpoint = attempt.checkpoint(bundle)?;
+    if let AssignedWork::Terminal(work) = &held.assignment.work
+        && work.mode == TerminalMode::Folder
+        && node_result.outcome == Outcome::Succeeded
+    {
+        terminal::hand_to_an_editor(&mut attempt)?;
+    }
     if node_result.landed_sha.is_some() {
         parts.trees.revert_watch.add(&tools.publisher.base.branch)?;
     }

@@ -264,12 +264,13 @@ impl Trees {
         TreeMetadata { folder: self.folder.join(".kept").join(name) }
     }
 
-    /// A tree whose git runs in the sandbox. In a work tree, that git obeys settings which an agent
-    /// may have written, so it never gets the verdicts' home.
+    /// A tree whose git runs in the sandbox, and which no editor has any longer. In a work tree, that
+    /// git obeys settings which an agent may have written, so it never gets the verdicts' home.
     fn job_tree(&self, name: &str, tools: TreeTools, also_read: &[PathBuf]) -> Result<JobTree> {
         let commands = tools.commands;
         let mut layout = self.layout(name);
         layout.repo = tools.publisher.repo.clone();
+        layout.move_back_from_an_editor()?;
         let mut access = self.access(&layout);
         access.read.extend_from_slice(also_read);
         let home = self.usual_home_of(name);

@@ -106,6 +106,7 @@ impl Trees {
 
     pub(super) fn take_back(&self, name: &str, link: &BoardLink, tools: TreeTools) -> Result<()> {
         let layout = self.layout(name);
+        layout.move_back_from_an_editor()?;
         if layout.tree.exists()
             && self.registry.record(name).is_some_and(|record| record.is_complete)
         {

@@ -84,15 +84,22 @@ pub(super) fn run(attempt: &mut RunningAttempt, mode: TerminalMode) -> Result<No
     if let Err(error) = ending {
         return Ok(NodeResult::blocked_by(&error));
     }
-    if mode == TerminalMode::Folder {
-        shell_git::leave_for_an_editor(attempt.launcher, tree)?;
-    } else {
+    if mode != TerminalMode::Folder {
         let tip = attempt.tip()?;
         let added = tree.layout.repo.count_between(&start_commit, &tip)?;
         let dropped = tree.layout.repo.count_between(&tip, &start_commit)?;
         notes.push(what_was_left(added, dropped, &loose));
     }
     Ok(NodeResult::new(Outcome::Succeeded, notes.join("\n")))
+}
+
+/// Moves the tree to a folder for the person's editor, and reports that. The job may run nothing in
+/// the tree after this.
+pub(super) fn hand_to_an_editor(attempt: &mut RunningAttempt) -> Result<()> {
+    shell_git::leave_for_an_editor(attempt.launcher, &attempt.tree.tree)?;
+    let folder = attempt.launcher.layout.move_to_an_editor()?.to_string_lossy().into_owned();
+    attempt.report.terminal = Some(TerminalReport { folder, loose: None });
+    Ok(())
 }
 
 /// Gives the person what they asked for, and returns when they have left it.
