@@ -94,6 +94,25 @@ fn a_branch_that_was_cut_from_a_release_is_not_taken_to_main_unasked() {
 }
 
 #[test]
+fn a_card_that_is_given_a_release_branch_after_its_work_is_led_back_to_one_of_its_own() {
+    let team = team_with_a_release();
+    let _runner = team.runner();
+    let card = team.card("Feature", FIX);
+    team.rests(&card, "Code:Review in_review");
+    team.ok(&["branch", &card, "release/2.2"]);
+    team.ok(&["approve", &card]);
+    team.rests(&card, "Ship needs_input");
+    assert_has(&team.last_detail(&card), "`relay branch RLY-1 \"\"`");
+
+    team.ok(&["cancel", &card]);
+    team.ok(&["branch", &card, ""]);
+    team.ok(&["retry", &card]);
+    team.approve_and_land(&card);
+    assert_eq!(subjects(&team, "main"), "RLY-1 Feature, Newer, First");
+    assert_eq!(subjects(&team, "release/2.2"), "Release 2.2, First");
+}
+
+#[test]
 fn naming_the_base_takes_a_releases_commits_there_on_purpose() {
     let team = team_with_a_release();
     team.sh("git fetch --quiet origin; git branch forward origin/release/2.2");

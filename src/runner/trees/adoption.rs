@@ -20,6 +20,10 @@ static NAME_OF_A_BASE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&pattern).expect("a valid pattern")
 });
 
+pub(super) fn looks_like_a_base(branch: &BranchName) -> bool {
+    NAME_OF_A_BASE.is_match(branch.as_str())
+}
+
 /// Tells the card how many commits the branch has that its base lacks.
 ///
 /// If they are those of what looks like another base, it stops the card until a person names a base.
@@ -70,7 +74,7 @@ fn other_base_in(
 ) -> Result<Option<(BranchName, usize)>> {
     let repo = &publisher.repo;
     let mut names = publisher.all_branches()?;
-    names.retain(|name| NAME_OF_A_BASE.is_match(name.as_str()) && *name != publisher.base.branch);
+    names.retain(|name| looks_like_a_base(name) && *name != publisher.base.branch);
     let mut found: Option<(BranchName, usize)> = None;
     for name in names {
         let commit = match publisher.fetch_branch(&name)? {

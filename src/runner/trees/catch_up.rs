@@ -233,6 +233,13 @@ impl<'job> BranchCatchUp<'_, 'job> {
         let card_ref = &self.job().card_ref;
         let branch = self.branch;
         let refusal = |reason: &str| {
+            if super::adoption::looks_like_a_base(branch) {
+                return anyhow!(
+                    "The card's branch is {branch}, which has other work and looks like a branch \
+                     that work lands on. Cancel the run, give the card a branch of its own with \
+                     `relay branch {card_ref} \"\"`, and retry."
+                );
+            }
             anyhow!(
                 "Someone has put {branch} at {theirs}, and {reason}. In their clone, run `relay checkout \
                  {card_ref}` and `git switch {branch}`. Then `git merge {ours}` keeps both, and `git \
