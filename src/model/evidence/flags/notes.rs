@@ -178,10 +178,18 @@ fn changed_dependencies<'a>(side: &Side<'a>) -> BTreeSet<&'a str> {
         let is_only_a_word =
             line.text.starts_with(['"', '\'']) && !line.text.contains(['=', '<', '>', ':']);
         if line.is_on_one_side_only() && (!is_only_a_word || REQUIREMENTS.is_match(list)) {
-            names.extend(DEPENDENCY.capture(line.text).filter(|name| !OWN_KEYS.contains(name)));
+            names.extend(dependencies_in(line.text));
         }
     }
     names
+}
+
+/// The packages that a line names. A line of a Python list may have several.
+fn dependencies_in(line: &str) -> impl Iterator<Item = &str> {
+    let is_part_of_a_list = line.starts_with('"') && !line.contains("\":");
+    let separator = if is_part_of_a_list { ", " } else { "\n" };
+    let names = line.split(separator).filter_map(|item| DEPENDENCY.capture(item));
+    names.filter(|name| !OWN_KEYS.contains(name))
 }
 
 /// The detail of a file's `migration` flag.
