@@ -1,6 +1,9 @@
 //! Compares what a flow's gates run with the checks in the repository's CI.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::model::board::setting::Setting;
 use crate::model::flow::audit::{AuditCheck, Finding, Severity};
@@ -44,6 +47,9 @@ const PROGRAMS_WITH_VERBS: [&str; 13] = [
     "cargo", "go", "npm", "pnpm", "yarn", "bun", "make", "just", "mix", "mvn", "gradlew", "dotnet",
     "ruff",
 ];
+
+static EXPRESSION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\$\{\{.*?\}\}").expect("a valid pattern"));
 
 /// A step's script, and the file that it stands in.
 pub struct CiStep {
@@ -132,6 +138,8 @@ impl ShellCommand {
 
 fn commands(script: &str) -> Vec<ShellCommand> {
     let script = script.replace("\\\n", " ");
+    // An expression of GitHub's may hold `||`, which is no pipe.
+    let script = EXPRESSION.replace_all(&script, "…");
     let lines = script.split(['\n', ';', '&', '|']).map(one_line);
     lines.filter(|line| !line.starts_with('#')).filter_map(ShellCommand::parse).collect()
 }

@@ -197,7 +197,7 @@ fn flags_of_history(facts: &EvidenceFacts) -> Vec<Flag> {
     }
     if history.red_checks > 0 {
         let times = text::count(history.red_checks, "time");
-        let detail = format!("A gate or a check failed {times} on the card's work.");
+        let detail = format!("A gate or a check command failed {times} on the card's work.");
         flags.push(Flag::new(FlagKind::WasRed, None, detail));
     }
     for path in &history.conflicts {

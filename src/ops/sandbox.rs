@@ -69,7 +69,7 @@ pub fn run(client: Result<Client>, card: Option<&str>, argv: Vec<OsString>) -> R
 
     if executor.sandbox.is_on() && matches!(ending, Ok(CommandEnding::Exited(code)) if code != 0) {
         log::info!(
-            "It failed. If the sandbox refused it a path or a socket, add that with `relay up \
+            "It failed. If that was for want of a path or a socket, add it with `relay up \
              --allow PATH` or `--allow-read PATH`, or to \"allow\" in {CONFIG_PATH}."
         );
     }

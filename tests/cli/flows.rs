@@ -188,7 +188,7 @@ fn the_audit_names_the_checks_that_only_ci_runs() {
           test -f x
           cargo clippy \
             --all-targets
-          npx eslint .
+          npx eslint ${{ matrix.folder || '.' }}
 ";
     team.write(
         "repo/.github/workflows/ci.yml",
@@ -208,7 +208,7 @@ fn the_audit_names_the_checks_that_only_ci_runs() {
     assert_eq!(
         finding["evidence"],
         "`cargo clippy --all-targets` in .github/workflows/ci.yml, \
-         `npx eslint .` in .github/workflows/ci.yml, \
+         `npx eslint …` in .github/workflows/ci.yml, \
          `uv run pytest -q` in .gitlab-ci.yml."
     );
 

@@ -92,6 +92,7 @@ fn a_sound_card_a_cheat_and_a_test_that_shows_nothing_are_told_apart() {
     );
     assert_eq!(detail_of(&measured, "fewer_tests"), "The base runs 2 tests, and the card 1.");
     assert_has(detail_of(&measured, "was_red"), "1 time");
+    assert_has(&team.ok(&["runs", &cheat]), "exited with code 1. Failed: tests/double.sh.");
     assert_eq!(in_brief(&evidence(&team, &idle)), "yes no new_tests_pass_without_change");
 
     let inbox = team.ok(&["inbox"]);
@@ -202,6 +203,7 @@ fn experiments_come_before_new_cards_and_hold_up_neither_review_nor_landing() {
     wait_until("the experiment has begun", || has_begun(&cheat));
     assert_eq!(team.json(&["card", &sound])["stage"], "Next up");
     assert_has(channel.wait_for(1)[0].json()["detail"].as_str().unwrap(), "evidence pending");
+    assert_has(&team.ok(&["why", &cheat]), "so far. More evidence is pending.");
 
     // A runner that dies takes no experiment with it.
     runner.kill();

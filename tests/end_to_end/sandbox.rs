@@ -520,6 +520,7 @@ fn the_verb_passes_input_and_the_exit_code_through_and_stops_on_ctrl_c() {
     assert_eq!(ran.stdout.as_str(), "typed\n");
     assert!(ran.stderr.starts_with("trouble\n"), "{}", ran.stderr);
     assert_has(&ran.stderr, "relay up --allow PATH");
+    assert_eq!(person.sandbox.ok(&["sandbox", "--", "cd / && pwd"]), "/");
     assert_has(&person.sandbox.fails(&["sandbox", "--", "absent"]), "Could not start \"absent\"");
 
     let script = "trap 'echo stopping; exit' TERM; echo waiting; sleep 600 & wait";

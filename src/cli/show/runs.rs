@@ -66,5 +66,5 @@ fn spend(attempt: &AttemptView) -> String {
 fn detail(attempt: &AttemptView) -> String {
     let detail = attempt.detail.as_deref().unwrap_or_default();
     let is_a_commands_output = matches!(attempt.node_type, NodeType::Shell | NodeType::Gate);
-    if is_a_commands_output { abridged(detail, "relay logs --all") } else { detail.to_owned() }
+    if is_a_commands_output { abridged(detail, "relay logs REF --all") } else { detail.to_owned() }
 }

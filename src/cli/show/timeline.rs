@@ -25,7 +25,7 @@ fn comment(entry: &EntryView) -> String {
     let is_a_commands_output =
         entry.kind == EntryType::ChangesRequested && entry.author.kind == AuthorType::Relay;
     let body = if is_a_commands_output {
-        abridged(entry.text(), "relay logs --all")
+        abridged(entry.text(), "relay logs REF --all")
     } else {
         entry.text().to_owned()
     };
@@ -51,8 +51,11 @@ fn describe_receipt(receipt: &SteerReceipt) -> String {
 fn activity(entry: &EntryView) -> String {
     let ends_in_output =
         matches!(entry.kind, EntryType::RunFailed | EntryType::RunParked | EntryType::Receipt);
-    let text =
-        if ends_in_output { abridged(entry.text(), "relay logs") } else { entry.text().to_owned() };
+    let text = if ends_in_output {
+        abridged(entry.text(), "relay logs REF")
+    } else {
+        entry.text().to_owned()
+    };
     let (first_line, rest) = text.split_once('\n').unwrap_or((&text, ""));
     format!("{}: {first_line}\n{}", entry.author.name, indent(rest, 4))
 }

@@ -7,7 +7,7 @@ use crate::model::card::diagnosis::Diagnosis;
 pub fn why(diagnosis: &Diagnosis) -> String {
     let mut lines = vec![diagnosis.detail.to_string()];
     for output in diagnosis.outputs() {
-        lines.push(indent(&abridged(output, "relay card"), 2).trim_end().to_owned());
+        lines.push(indent(&abridged(output, "relay card REF"), 2).trim_end().to_owned());
     }
     if let Some(fix) = &diagnosis.fix {
         lines.push(next_step(&fix.to_string()));

@@ -79,6 +79,10 @@ impl DiffArgs {
         if let Some(last) = at_the_node.map(|attempt| attempt.id).max() {
             return Ok(Some(last));
         }
+        let left_behind = attempts.iter().filter(|attempt| attempt.node_key == *step);
+        if let Some(last) = left_behind.map(|attempt| attempt.id).max() {
+            bail!("A rewind left the step {step:?} behind. `--step {last}` shows what it changed.");
+        }
         let keys = attempts.iter().map(|attempt| attempt.node_key.as_str()).unique();
         bail!("The card has had no step {step:?}. {}", text::suggest(step, keys))
     }

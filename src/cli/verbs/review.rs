@@ -48,8 +48,9 @@ impl ApproveArgs {
         let card = board.send(endpoints::APPROVE_CARD.at(&self.card).body(&approval))?;
         let view = card.read()?;
         match view.evidence.and_then(|evidence| evidence.concern()) {
-            Some(EvidenceConcern::Warnings(count)) => {
-                eprintln!("Its evidence had {}.", text::count(count, "warning"));
+            Some(EvidenceConcern::Warnings { count, is_pending }) => {
+                let rest = if is_pending { ", and more was still pending" } else { "" };
+                eprintln!("Its evidence had {}{rest}.", text::count(count, "warning"));
             }
             Some(EvidenceConcern::Pending) => eprintln!("Its evidence was still pending."),
             None => {}

@@ -50,14 +50,18 @@ pub struct SandboxArgs {
     /// The card whose files it runs on [default: the base]
     #[arg(value_name = "REF")]
     card: Option<String>,
-    /// The program and its arguments
+    /// The program and its arguments, or a shell line in quotes
     #[arg(value_name = "COMMAND", last = true, required = true)]
     argv: Vec<OsString>,
 }
 
 impl SandboxArgs {
     pub fn run(self) -> Result<ExitCode> {
-        let code = sandbox::run(connect(), self.card.as_deref(), self.argv)?;
+        let mut argv = self.argv;
+        if argv.len() == 1 && argv[0].to_string_lossy().contains(' ') {
+            argv.splice(..0, ["/bin/sh".into(), "-c".into()]);
+        }
+        let code = sandbox::run(connect(), self.card.as_deref(), argv)?;
         Ok(code.into())
     }
 }

@@ -316,8 +316,9 @@ fn in_review(concern: Option<EvidenceConcern>) -> String {
     match concern {
         None => format!("{waits}."),
         Some(EvidenceConcern::Pending) => format!("{waits}. Its evidence is pending."),
-        Some(EvidenceConcern::Warnings(count)) => {
-            format!("{waits}, with {}.", text::count(count, "warning"))
+        Some(EvidenceConcern::Warnings { count, is_pending }) => {
+            let rest = if is_pending { " so far. More evidence is pending" } else { "" };
+            format!("{waits}, with {}{rest}.", text::count(count, "warning"))
         }
     }
 }

@@ -88,7 +88,11 @@ vocabulary! {
 /// Why a card's evidence should be read before it is approved.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum EvidenceConcern {
-    Warnings(usize),
+    /// There may be more to come if the evidence is pending too.
+    Warnings {
+        count: usize,
+        is_pending: bool,
+    },
     Pending,
 }
 
@@ -105,7 +109,7 @@ impl Evidence {
     pub fn concern(&self) -> Option<EvidenceConcern> {
         match self.warnings().count() {
             0 => self.pending.then_some(EvidenceConcern::Pending),
-            count => Some(EvidenceConcern::Warnings(count)),
+            count => Some(EvidenceConcern::Warnings { count, is_pending: self.pending }),
         }
     }
 }

@@ -186,9 +186,13 @@ impl CommandResult {
         }
     }
 
-    /// Describes a failure of this shell line, with the end of its output.
+    /// Describes a failure of this shell line, with the tests that failed and the end of its output.
     pub fn describe_failure(&self, line: &str) -> String {
-        format!("`{line}` {}.\n\n{}", self.describe_end(), self.output).trim_end().to_owned()
+        let mut heading = format!("`{line}` {}.", self.describe_end());
+        if !self.tests.failed_tests.is_empty() {
+            heading += &format!(" Failed: {}.", text::some_of(&self.tests.failed_tests));
+        }
+        format!("{heading}\n\n{}", self.output).trim_end().to_owned()
     }
 
     pub fn log_a_failure(&self, log: &mut JobLog) {

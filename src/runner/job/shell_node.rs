@@ -73,7 +73,7 @@ pub fn failure(launcher: &JobLauncher, refusal: Option<&str>, account: String) -
     let card_and_node = (launcher.job.card_ref.clone(), launcher.job.name().to_owned());
     let is_the_first_time = launcher.parts.refusals.lock().insert(card_and_node);
     if is_the_first_time {
-        let advice = "Or retry as it is, to have the agent do without.";
+        let advice = "Then retry. Or retry as it is, to have the agent do without.";
         return NodeResult::new(Outcome::Blocked, format!("{refusal} {advice}\n\n{account}"));
     }
     let advice = "A person has seen that, and wants the work done without it.";

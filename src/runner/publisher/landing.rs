@@ -301,8 +301,8 @@ impl Landing<'_> {
             return remote.push(self.tree, commit, branch).with_context(|| {
                 format!(
                     "{name} did not take the push to {branch}, or a pre-push hook stopped it. The \
-                     approval stands. If this runner may not push there, go through pull requests: \
-                     `relay template apply pull-request`"
+                     approval stands. If this runner may not push there, `relay template apply \
+                     pull-request` has cards land by pull request. The cause"
                 )
             });
         }

@@ -38,7 +38,7 @@ impl<'a> InteractiveCli<'a> {
         let session = launcher.job.agent().resume_session.as_deref();
         let (Some(id), None) = (session, launcher.session_to_resume()?) else { return Ok(session) };
         let moved = "Another card has the tree in which it was begun.";
-        let cli = InteractiveCli::new(launcher, None).context(moved)?;
+        let cli = InteractiveCli::new(launcher, session)?;
         cli.run_line(cli.form.move_session.as_deref().context(moved)?, id)?;
         launcher.note_a_session(Some(id.to_owned()))?;
         Ok(session)
