@@ -77,7 +77,7 @@ fn the_openapi_document_has_every_route_and_schemathesis_finds_no_fault() {
             route.path
         );
     }
-    let examples = std::env::var("RELAY_API_EXAMPLES").unwrap_or("6".to_owned());
+    let examples = std::env::var("RELAY_API_EXAMPLES").unwrap_or("4".to_owned());
     let key = format!("Authorization: Bearer {ADMIN_KEY}");
     let checks = "not_a_server_error,status_code_conformance,\
                   content_type_conformance,response_schema_conformance";

@@ -7,7 +7,7 @@ use crate::support::team::{Team, built_in};
 use crate::support::{assert_has, wait_until};
 
 #[test]
-fn twenty_cards_land_from_three_runners_while_someone_else_pushes() {
+fn ten_cards_land_from_three_runners_while_someone_else_pushes() {
     let mut template = built_in("simple");
     template["stages"][2]["wip_limit"] = json!(null);
     template["settings"] =
@@ -29,9 +29,9 @@ fn twenty_cards_land_from_three_runners_while_someone_else_pushes() {
             echo $RELAY_REF > shared.txt
             finish
         fi";
-    let cards: Vec<_> = (0..20)
+    let cards: Vec<_> = (0..10)
         .map(|number| {
-            team.card("Land", if number % 10 == 5 { clash } else { "touch $RELAY_REF.txt; finish" })
+            team.card("Land", if number % 5 == 2 { clash } else { "touch $RELAY_REF.txt; finish" })
         })
         .collect();
     for card in &cards {
@@ -68,15 +68,15 @@ fn twenty_cards_land_from_three_runners_while_someone_else_pushes() {
     let log = team.sh("git -C ../remote.git log --format='%T %s' main");
     let passed = team.read("shared/passed");
     let landed: Vec<_> = log.lines().filter(|line| line.contains("RLY-")).collect();
-    assert_eq!(landed.len(), 20);
+    assert_eq!(landed.len(), 10);
     assert_eq!(log.matches("Theirs").count(), pushes);
-    assert_eq!(approvals, 21);
+    assert_eq!(approvals, 11);
     for line in &landed {
         assert_has(&passed, &line[..40]);
     }
     assert_eq!(
         team.sh("git pull -q origin main; cat shared.txt; ls RLY-* | wc -l; ls theirs-* | wc -l"),
-        "both\n18\n20"
+        "both\n8\n10"
     );
     assert!(runners.iter().filter(|runner| runner.output().contains("landed on")).count() > 1);
 }

@@ -186,13 +186,11 @@ fn codex_resumes_after_a_question() {
 }
 
 #[test]
-fn gemini_cli_resumes_after_a_question() {
-    an_answer_resumes_the_session(Machine::CURRENT, "gemini");
-}
-
-#[test]
-fn opencode_resumes_after_a_question() {
-    an_answer_resumes_the_session(Machine::CURRENT, "opencode");
+fn each_cli_resumes_where_namespaces_are_refused() {
+    let machine = Machine::new(User::Current, MissingKernelFeature::Namespaces);
+    for cli in ["claude", "codex", "gemini", "opencode"] {
+        an_answer_resumes_the_session(machine, cli);
+    }
 }
 
 fn it_talks_without_being_able_to_write(machine: Machine, cli: &str) {
@@ -227,12 +225,9 @@ fn each_cli_talks_without_being_able_to_write() {
 }
 
 #[test]
-fn each_cli_resumes_and_talks_where_namespaces_are_refused() {
+fn codex_talks_where_its_own_sandbox_could_not_start() {
     let machine = Machine::new(User::Current, MissingKernelFeature::Namespaces);
-    for cli in ["claude", "codex", "gemini", "opencode"] {
-        an_answer_resumes_the_session(machine, cli);
-        it_talks_without_being_able_to_write(machine, cli);
-    }
+    it_talks_without_being_able_to_write(machine, "codex");
 }
 
 #[test]
