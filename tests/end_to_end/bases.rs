@@ -97,7 +97,9 @@ fn a_branch_that_was_cut_from_a_release_is_not_taken_to_main_unasked() {
 fn a_card_that_is_given_a_release_branch_after_its_work_is_led_back_to_one_of_its_own() {
     let team = team_with_a_release();
     let _runner = team.runner();
-    let card = team.card("Feature", FIX);
+    let script = "if [ -e work.txt ]; then relay outcome succeeded --no-changes --detail Same; \
+                  else touch work.txt; finish; fi";
+    let card = team.card("Feature", script);
     team.rests(&card, "Code:Review in_review");
     team.ok(&["branch", &card, "release/2.2"]);
     team.ok(&["approve", &card]);
