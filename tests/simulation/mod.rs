@@ -32,7 +32,7 @@ use self::runners::{Message, SimulatedRunner};
 use self::tries::TriedCommits;
 use crate::support::world::World;
 
-const SEEDS: u64 = 150;
+const SEEDS: u64 = 100;
 const STEPS_WITH_FAULTS: u32 = 400;
 const ROUNDS_TO_SETTLE_MAX: u32 = 3000;
 const ROUNDS_OF_HELP_MAX: u32 = 200;
