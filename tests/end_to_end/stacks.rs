@@ -198,7 +198,11 @@ fn the_runner_is_killed_at_each_step_of_a_restack_and_nothing_is_lost_or_doubled
     let mut kill_at = |step: &str, cause: &[&str]| {
         team.write("shared/armed", step);
         team.ok(cause);
-        team.wait_for_file("shared/reached");
+        wait_until("the step is reached", || {
+            let card = team.json(&["card", "RLY-1"]);
+            assert_ne!(card["status"], "needs_input", "{}", team.last_detail("RLY-1"));
+            team.path("shared/reached").exists()
+        });
         runner.kill();
         team.sh("rm $SHARED/reached $SHARED/restacking");
         runner = team.runner_in("one");
