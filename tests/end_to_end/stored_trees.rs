@@ -45,3 +45,23 @@ fn its_commits_loose_files_rebase_notes_and_submodule_are_all_there_for_the_next
     team.approve_and_land(&card);
     assert_eq!(team.sh("cat shared.txt loose.txt"), "notes\nkept\nloose");
 }
+
+#[test]
+fn a_tree_whose_git_folder_a_crash_left_half_there_is_filled_again() {
+    let team = Team::simple();
+    let mut runner = team.runner();
+    let script = "[ -e $SHARED/first.reached ] || hold first; touch work.txt; finish";
+    let card = team.card("Work", script);
+    team.wait_for_file("shared/first.reached");
+    runner.kill();
+    let mut files = team.files_holding("home", "is_complete");
+    files.retain(|file| file.ends_with("trees.json"));
+    let text = std::fs::read(&files[0]).unwrap();
+    let mut records: serde_json::Value = serde_json::from_slice(&text).unwrap();
+    records["work-1"]["is_complete"] = false.into();
+    std::fs::write(&files[0], records.to_string()).unwrap();
+    team.sh("rm .git/worktrees/*-work-1/HEAD");
+
+    let _runner = team.runner();
+    team.rests(&card, "Code:Review in_review");
+}

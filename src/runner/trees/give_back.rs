@@ -47,6 +47,9 @@ impl Trees {
                 self.discard(COLD)?;
             } else if record.card.as_deref() == Some("") {
                 self.give_back(&name)?;
+            } else if !record.is_idle() && !record.is_complete {
+                // It was being filled or given back, so its git folders may be half there.
+                layout.remove_git_folders()?;
             } else if !record.is_idle() && layout.tree.exists() {
                 layout.point_at_the_clone()?;
             }
